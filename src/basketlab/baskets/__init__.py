@@ -1,0 +1,1 @@
+"""Baskets: the container, its readers, the Complete Journey data and simulators."""

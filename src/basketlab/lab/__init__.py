@@ -1,0 +1,1 @@
+"""What the notebooks stand on: parameters, exhibits, computed prose and the ledger."""

@@ -1,0 +1,26 @@
+"""Sentences that are computed, so that they stay true under other parameters."""
+
+import re
+from collections.abc import Iterable
+
+from IPython.display import Markdown, display
+
+
+def say(markdown: str) -> None:
+    """Show a paragraph. Pass users' text through ``plain`` or ``listing`` first."""
+    display(Markdown(markdown))
+
+
+def plain(text: object) -> str:
+    """Text that Markdown, HTML and MathJax all show as typed."""
+    flat = " ".join(str(text).split())
+    escaped = re.sub(r"[\\`*_{}\[\]<>#|~&$@:]", lambda match: f"&#{ord(match[0])};", flat)
+    # MathJax looks for delimiters after entities are decoded, but not across elements.
+    return re.sub("&#(36|92);", r"<span>\g<0></span>", escaped)
+
+
+def listing(names: Iterable[object], none: str = "none") -> str:
+    """Names joined as in a sentence, each shown as typed."""
+    *first, last = [plain(name) for name in names] or [none]
+    comma = "; " if any("," in name for name in [*first, last]) else ", "
+    return f"{comma.join(first)} and {last}" if first else last

@@ -1,0 +1,1 @@
+"""Which purchase leads to which: the network and the searches that find it."""
