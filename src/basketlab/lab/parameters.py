@@ -9,14 +9,23 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from basketlab.errors import InputError
 
 
-def _from_json(value: object) -> object:
+def from_json(value: object) -> object:
     """A command line gives a list or a mapping as JSON text."""
     is_json = isinstance(value, str) and value.startswith(("[", "{"))
     return json.loads(str(value)) if is_json else value
 
 
+def _as_list(value: object) -> object:
+    value = from_json(value)
+    return [value] if isinstance(value, str | int) else value
+
+
 Theme = Literal["pasta", "snacks", "bakery", "prepared", "unprepared"]
-Names = Annotated[list[str], BeforeValidator(_from_json)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Parents = Annotated[dict[str, str], BeforeValidator(from_json)]
+Limits = Annotated[dict[str, Annotated[int, Field(ge=0)]], BeforeValidator(from_json)]
+Size = Annotated[int, Field(ge=1)]
+FILES = ("file", "products", "prices")
 
 
 class Parameters(BaseModel):
@@ -28,16 +37,44 @@ class Parameters(BaseModel):
     profile: Literal["quick", "full"] = Field("full", description="A smoke run, or the full scale")
     output_dir: str = Field("", description="Folder that receives the figures and tables")
     theme: Theme | None = Field(None, description="Complete Journey theme")
+    repeats: int | None = Field(None, ge=2, le=10_000, description="Simulated repetitions")
+
     file: str | None = Field(None, description="Your own file, in place of the built-in data")
+    products: str | None = Field(None, description="File of names, categories, prices and space")
+    layout: Literal["lines", "wide", "list"] | None = Field(None, description="Shape of the file")
+    basket: Names | None = Field(None, description="Columns that together identify a basket")
+    product: str | None = Field(None, description="Column of product ids")
+    customer: str | None = Field(None, description="Column of customer ids")
+    category: str | None = Field(None, description="Column of categories")
+    quantity: str | None = Field(None, description="Column of quantities")
+    price: str | None = Field(None, description="Column of unit prices")
+    channel: str | None = Field(None, description="Column of sales channels")
+    name: str | None = Field(None, description="Column of product names")
+    covariates: Names | None = Field(None, description="Columns to adjust for, such as the store")
+    encoding: str | None = Field(None, description="Text encoding, such as cp1252")
+    separator: str | None = Field(None, description="Character between fields")
+    decimal: str | None = Field(None, description="Decimal mark")
+    sheet: str | None = Field(None, description="Sheet of a workbook")
+
     alpha: float | None = Field(None, gt=0, lt=1, description="Level of each independence test")
     fdr: float | None = Field(None, gt=0, lt=1, description="False discovery rate of the edges")
     subsamples: int | None = Field(None, ge=1, le=10_000, description="Subsamples of customers")
     threshold: float | None = Field(None, ge=0, lt=1, description="Share that an edge must exceed")
     top: int | None = Field(None, ge=2, le=2_000, description="Best sellers to model")
-    size: int | None = Field(None, ge=1, description="Products in the assortment")
-    repeats: int | None = Field(None, ge=2, le=10_000, description="Simulated repetitions")
+
+    size: Size | Limits | None = Field(None, description="Products in the assortment")
+    objective: Literal["units", "revenue", "margin"] | None = Field(None, description="The aim")
     keep: Names | None = Field(None, description="Products that must be stocked")
     exclude: Names | None = Field(None, description="Products that must not be stocked")
+    category_limits: Limits | None = Field(None, description="Most products in a category")
+    shelf_space: float | None = Field(None, gt=0, description="Space that the assortment may take")
+    recapture: float | None = Field(None, ge=0, le=1, description="Share of lost demand that moves")
+    time_limit: float | None = Field(None, gt=0, description="Seconds that the solver may take")
+
+    prices: str | None = Field(None, description="File of prices for the choice records")
+    parents: Parents | None = Field(None, description="The category that leads to each category")
+    setting: Literal["offline", "online"] | None = Field(None, description="When offers are made")
+    robust: bool | None = Field(None, description="Plan for the worst plausible model")
 
 
 def validate(values: Mapping[str, Any]) -> Parameters:
