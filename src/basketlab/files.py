@@ -1,0 +1,133 @@
+"""A user's file, or frame, as a table of text columns."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import median_high
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from basketlab.cells import Column
+from basketlab.errors import InputError, unknown
+from basketlab.formats import Source, open_grid
+
+
+def heading_key(heading: str) -> str:
+    """A heading without its letter case, punctuation and any unit in brackets."""
+    return re.sub(r"(?<=.)[(\[].*[)\]]|[\W_]", "", heading.casefold())
+
+
+class Table:
+    """The rows below a header. Columns are converted only when they are asked for.
+
+    ``known`` holds the ``heading_key`` of headings that mark the header among title rows.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        known: Collection[str] = (),
+        decimal: str | None = None,
+        **options: Any,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        self.grid = grid = open_grid(source, **options)
+        self.name, self.decimal = grid.name, decimal
+        self.start = 0 if grid.headings else _header_row(grid.head, known) + 1
+        self.header = grid.headings or grid.head[self.start - 1]
+
+    @property
+    def headings(self) -> list[str]:
+        return [heading for heading in self.header if heading]
+
+    def find(self, heading: str) -> int:
+        """The position of a heading, however its case and punctuation are typed."""
+        spellings: list[Callable[[str], str]] = [str.strip, str.casefold, heading_key]
+        for spell in spellings:
+            found = [k for k, h in enumerate(self.header) if h and spell(h) == spell(heading)]
+            if len(found) > 1:
+                raise InputError(f"{self.name} has two columns called {heading!r}. Rename one.")
+            if found:
+                return found[0]
+        raise InputError(f"{self.name}: {unknown('column', heading, self.headings)}")
+
+    @cached_property
+    def _body(self) -> Callable[[int], Any]:
+        return self.grid.body(self.start)
+
+    def column(self, heading: str | int) -> Column:
+        position = heading if isinstance(heading, int) else self.find(heading)
+        column = Column.of(self.header[position], self._body(position))
+        return replace(column, decimal=column.decimal or self.decimal)
+
+    @property
+    def rows(self) -> range:
+        """Each row's number, as a spreadsheet would show it."""
+        return range(self.start + 1, 2**40)
+
+    def numbers(self, column: Column) -> np.ndarray:
+        """The number that each of a column's values stands for."""
+        if self.grid.separator in (",", None):
+            column = _with_point(column)
+        return column.numbers(self.rows, self.name)
+
+    def repeats_header(self, columns: Sequence[Column]) -> np.ndarray:
+        """The rows that repeat the header, as joined exports do."""
+        marks = (column.spread(column.values == column.name, False) for column in columns)
+        return np.logical_and.reduce(list(marks))
+
+
+def _with_point(column: Column) -> Column:
+    """Where commas separate the cells, 1.250 is one and a quarter."""
+    has_comma = column.values.str.contains(",", regex=False).any()
+    return column if column.decimal or has_comma else replace(column, decimal=".")
+
+
+def _header_row(head: list[list[str]], known: Collection[str]) -> int:
+    """The first row with the most known headings, or else the first as wide as the data."""
+    hits = [len({key for key in map(heading_key, row) if key in known}) for row in head]
+    if max(hits) >= 2:
+        return hits.index(max(hits))
+    ends = [max((k + 1 for k, cell in enumerate(row) if cell), default=0) for row in head]
+    usual = median_high([end for end in ends if end > 1] or [1])
+    wide = [k for k, end in enumerate(ends) if end >= usual]
+    return next((k for k in wide if 2 * sum(map(bool, head[k])) > usual), wide[0])
+
+
+def read_table(source: Source, **options: Any) -> pd.DataFrame:
+    """Every named column as trimmed text, with ``""`` for an empty cell.
+
+    Title rows, empty rows and repeated headers are gone, and the index holds the file's row
+    numbers. ``attrs["source"]`` names the file. The options are ``encoding``, ``separator``,
+    ``decimal``, ``sheet`` and ``known``.
+    """
+    table = Table(source, **options)
+    columns = [table.column(heading) for heading in table.headings]
+    filled = np.logical_or.reduce([column.codes >= 0 for column in columns])
+    frame = pd.DataFrame({column.name: column.text().fillna("") for column in columns})
+    frame.index = pd.RangeIndex(table.rows[0], table.rows[len(frame)], name="row")
+    frame = frame[filled & ~table.repeats_header(columns)]
+    if frame.empty:
+        raise InputError(f"{table.name} has no rows below its header.")
+    if table.grid.separator in (",", None):
+        columns = [_with_point(column) for column in columns]
+    frame.attrs = {"source": table.name, "decimal": {c.name: c.decimal for c in columns}}
+    return frame
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    """A column of ``read_table`` as numbers, missing where it is empty.
+
+    Either decimal mark, thousands marks and currency signs are understood. Anything else, and a
+    column that could be read in two ways, is an error that names the row.
+    """
+    cells = Column.of(str(column.name), column)
+    decimal = cells.decimal or column.attrs.get("decimal", {}).get(column.name)
+    source = column.attrs.get("source", "The table")
+    values = replace(cells, decimal=decimal).numbers(column.index, source)
+    return pd.Series(cells.spread(values, np.nan), column.index, name=column.name)

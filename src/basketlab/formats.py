@@ -1,0 +1,219 @@
+"""Delimited text, workbooks, Parquet and frames, each opened as a grid of cells."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import clevercsv
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
+from python_calamine import CalamineError, CalamineWorkbook
+
+from basketlab.cells import cell_text
+from basketlab.errors import InputError, unknown
+
+Source = str | PathLike[str] | pd.DataFrame
+MAX_BYTES = 2 * 10**9
+MAX_ROWS = 200_000_000
+MAX_COLUMNS = 20_000
+HEAD_ROWS = 200
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+@dataclass
+class Grid:
+    """Cells before anything is known about them.
+
+    Attributes:
+        rows: gives every row, each as long as it was written.
+        body: given the number of rows to skip, a function from a column's position to its cells.
+        headings: the column names, in formats that have them.
+        reading: how the file was opened, for the audit.
+    """
+
+    name: str
+    rows: Callable[[], Iterator[Sequence[Any]]]
+    body: Callable[[int], Callable[[int], Any]]
+    reading: str
+    headings: list[str] = field(default_factory=list)
+    separator: str | None = None
+
+    def __post_init__(self) -> None:
+        first = [] if self.headings else list(islice(self.rows(), HEAD_ROWS))
+        if (width := max(map(len, [self.headings, *first]))) > MAX_COLUMNS:
+            raise InputError(
+                f"{self.name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Export one line per item."
+            )
+        self.head = [[cell_text(cell).strip() for cell in row] for row in first]
+        if not any(map(any, [self.headings, *self.head])):
+            raise InputError(f"{self.name} is empty. It needs a header and rows of data.")
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    """Turn a library's complaint about a file into one line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        *(OSError, ValueError, LookupError, csv.Error),
+        *(pa.ArrowException, zipfile.BadZipFile, CalamineError),
+    ) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200].rstrip(".")
+        raise InputError(f"Cannot read {name}: {cause}. Check it, or export it again.") from None
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} holds over {MAX_BYTES / 1e9:g} GB of text, the limit. Save it as Parquet."
+        )
+
+
+def _frame(frame: pd.DataFrame) -> Grid:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    return Grid(
+        "The frame",
+        lambda: frame.itertuples(index=False),
+        lambda _: lambda position: frame.iloc[:, position],
+        "a frame",
+        [cell_text(heading).strip() for heading in frame.columns],
+    )
+
+
+def _parquet(path: Path) -> Grid:
+    file = pq.ParquetFile(path)
+    if (rows := file.metadata.num_rows) > MAX_ROWS:
+        raise InputError(
+            f"{path.name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. "
+            "Export a shorter period or a sample of customers."
+        )
+    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+
+    def cells(position: int) -> pa.ChunkedArray:
+        with _readable(path.name):
+            return file.read([names[position]], use_threads=False).column(0)
+
+    def every_row() -> Iterator[Sequence[Any]]:
+        for batch in file.iter_batches(columns=names):
+            yield from zip(*batch.to_pydict().values(), strict=True)
+
+    return Grid(path.name, every_row, lambda _: cells, "Parquet", [n.strip() for n in names])
+
+
+def _workbook(path: Path, sheet: str | None) -> Grid:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path.name, sum(part.file_size for part in archive.infolist()))
+    with CalamineWorkbook.from_path(path) as book:
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path.name}: {unknown('sheet', sheet, book.sheet_names)}")
+        sheets = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)]
+    # A cover note is not a table.
+    tables = [one for one in sheets if one.height > 3 and one.width > 1]
+    if len(tables) > 1:
+        names = ", ".join(repr(one.name) for one in tables)
+        raise InputError(f"{path.name} has data on the sheets {names}. Choose one with --sheet.")
+    chosen = tables[0] if tables else max(sheets, key=lambda one: one.height * one.width)
+    rows = chosen.to_python(skip_empty_area=False)
+
+    def body(start: int) -> Callable[[int], pd.Series]:
+        return lambda k: pd.Series([None if r[k] == "" else r[k] for r in rows[start:]], dtype="O")
+
+    return Grid(path.name, lambda: iter(rows), body, f"the sheet {chosen.name!r}")
+
+
+def _decoded(path: Path, encoding: str | None) -> tuple[bytes, str]:
+    """The file's text as UTF-8, and the encoding that it was in."""
+    size = 0
+    with pa.input_stream(path) as stream:
+        while block := stream.read_buffer(2**24):
+            _check_size(path.name, size := size + len(block))
+    with pa.input_stream(path) as stream:
+        raw = stream.read(size)
+    if encoding:
+        text = raw.decode(encoding)
+    else:
+        guess = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+        text, encoding = guess.unicode_markup or "", guess.original_encoding or "utf-8"
+        del guess
+    del raw
+    if "\0" in text:
+        raise InputError(
+            f"{path.name} is not text. Give a CSV, xlsx or Parquet file, or set --encoding."
+        )
+    return text.removeprefix("\ufeff").encode(), encoding
+
+
+def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
+    data, encoding = _decoded(path, encoding)
+
+    def lines() -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+
+    if separator is None:
+        sample = "".join(line[:2000] for line in islice(lines(), HEAD_ROWS))
+        dialect = clevercsv.Detector().detect(sample, list(",;\t|"), method="consistency")
+        separator = (dialect and dialect.delimiter) or ","
+    mark = _SEPARATOR_NAMES.get(separator.lower(), separator)
+    if len(mark) != 1:
+        raise InputError(f"The separator must be one character or 'tab', not {separator!r}.")
+
+    def rows() -> Iterator[list[str]]:
+        with _readable(path.name):
+            yield from csv.reader(lines(), delimiter=mark, skipinitialspace=True)
+
+    def body(start: int) -> Callable[[int], pd.Series]:
+        width = max(map(len, grid.head)) + 1
+        with _readable(path.name):
+            cells = pd.read_csv(
+                io.BytesIO(data),
+                sep=mark,
+                names=range(width),
+                dtype="category",
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            ).iloc[start:]
+        beyond = (cells.iloc[:, len(grid.head[start - 1]) :] != "").any(axis=1)
+        if beyond.any():
+            raise InputError(
+                f"{path.name}, row {beyond.idxmax() + 1} has more cells than the header. "
+                f"Put quotes around any cell that holds {mark!r}, or set --separator."
+            )
+        return lambda position: cells[position]
+
+    grid = Grid(path.name, rows, body, f"{encoding} text separated by {mark!r}", separator=mark)
+    return grid
+
+
+def open_grid(
+    source: Source,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+) -> Grid:
+    """Open a frame, or a file in the format that its name gives."""
+    if isinstance(source, pd.DataFrame):
+        return _frame(source)
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no file {str(source)!r}. Check the path.")
+    with _readable(path.name):
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return _parquet(path)
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+            return _workbook(path, sheet)
+        return _text(path, encoding, separator)
