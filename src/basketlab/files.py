@@ -1,7 +1,7 @@
 """A user's file, or frame, as a table of text columns."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 from statistics import median_high
@@ -60,9 +60,24 @@ class Table:
     def _body(self) -> Callable[[int], Any]:
         return self.grid.body(self.start)
 
+    def _raw_column(self, position: int) -> Column:
+        return Column.of(self.header[position], self._body(position))
+
+    @cached_property
+    def _repeated_headers(self) -> np.ndarray:
+        """The rows that repeat the header, as joined exports do. They are read as empty."""
+        columns = map(self._raw_column, [k for k, heading in enumerate(self.header) if heading][:3])
+        marks = [column.spread(column.values == column.name, False) for column in columns]
+        return np.flatnonzero(np.logical_and.reduce(marks))
+
     def column(self, heading: str | int) -> Column:
         position = heading if isinstance(heading, int) else self.find(heading)
-        column = Column.of(self.header[position], self._body(position))
+        column = self._raw_column(position)
+        if (column.values == column.name).any() and len(self._repeated_headers):
+            codes = column.codes.copy()
+            codes[self._repeated_headers] = -1
+            column = replace(column, codes=codes)
+            column = column.renamed(column.values.where(column.counts() > 0))
         return replace(column, decimal=column.decimal or self.decimal)
 
     @property
@@ -75,11 +90,6 @@ class Table:
         if self.grid.separator in (",", None):
             column = _with_point(column)
         return column.numbers(self.rows, self.name)
-
-    def repeats_header(self, columns: Sequence[Column]) -> np.ndarray:
-        """The rows that repeat the header, as joined exports do."""
-        marks = (column.spread(column.values == column.name, False) for column in columns)
-        return np.logical_and.reduce(list(marks))
 
 
 def _with_point(column: Column) -> Column:
@@ -111,7 +121,7 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
     filled = np.logical_or.reduce([column.codes >= 0 for column in columns])
     frame = pd.DataFrame({column.name: column.text().fillna("") for column in columns})
     frame.index = pd.RangeIndex(table.rows[0], table.rows[len(frame)], name="row")
-    frame = frame[filled & ~table.repeats_header(columns)]
+    frame = frame[filled]
     if frame.empty:
         raise InputError(f"{table.name} has no rows below its header.")
     if table.grid.separator in (",", None):

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -48,15 +49,19 @@ class Grid:
     separator: str | None = None
 
     def __post_init__(self) -> None:
-        first = [] if self.headings else list(islice(self.rows(), HEAD_ROWS))
-        if (width := max(map(len, [self.headings, *first]))) > MAX_COLUMNS:
+        if (len(self.headings) or max(map(len, self.head), default=0)) > MAX_COLUMNS:
             raise InputError(
-                f"{self.name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                f"{self.name} has over {MAX_COLUMNS:,} columns, the limit. "
                 "Export one line per item."
             )
-        self.head = [[cell_text(cell).strip() for cell in row] for row in first]
-        if not any(map(any, [self.headings, *self.head])):
+        if not any(self.headings) and not any(map(any, self.head)):
             raise InputError(f"{self.name} is empty. It needs a header and rows of data.")
+
+    @cached_property
+    def head(self) -> list[list[str]]:
+        """The first rows, as text."""
+        rows = islice(self.rows(), HEAD_ROWS)
+        return [[cell_text(cell).strip() for cell in row[: MAX_COLUMNS + 1]] for row in rows]
 
 
 @contextmanager
@@ -107,7 +112,7 @@ def _parquet(path: Path) -> Grid:
             return file.read([names[position]], use_threads=False).column(0)
 
     def every_row() -> Iterator[Sequence[Any]]:
-        for batch in file.iter_batches(columns=names):
+        for batch in file.iter_batches(1024, columns=names):
             yield from zip(*batch.to_pydict().values(), strict=True)
 
     return Grid(path.name, every_row, lambda _: cells, "Parquet", [n.strip() for n in names])

@@ -1,0 +1,163 @@
+"""From a till export to ``Baskets``, with an audit of what was read, dropped and merged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from basketlab.baskets.catalogue import from_lines, merge_case, with_product_file
+from basketlab.baskets.core import Baskets, audit_table
+from basketlab.baskets.headings import HEADER_MARKS, candidates, recognise, some
+from basketlab.baskets.layouts import Lines, guess_layout, item_columns, list_lines, wide_lines
+from basketlab.baskets.receipts import item_lines, trips
+from basketlab.errors import InputError, unknown
+from basketlab.files import Table, heading_key
+from basketlab.formats import Source
+
+LAYOUTS = {
+    "lines": "one line per item",
+    "wide": "one column per product",
+    "list": "one basket a line",
+}
+
+
+def _quantities(lines: Lines) -> sparse.csr_array:
+    """Baskets by products. A negative line takes back what the same basket holds."""
+    used = lines.basket >= 0
+    returns = int((used & (lines.quantity < 0)).sum())
+    shape = (lines.basket.max(initial=0) + 1, len(lines.product.values))
+    entries = lines.quantity[used], (lines.basket[used], lines.product.codes[used])
+    matrix = sparse.csr_array(entries, shape=shape)
+    merged = int(used.sum()) - matrix.nnz
+    np.maximum(matrix.data, 0, out=matrix.data)
+    matrix.eliminate_zeros()
+    lines.findings += [
+        ("Lines with a negative quantity", returns, "Not purchases; set against their own basket"),
+        ("Repeated lines", merged, "Merged: a product counts once in a basket"),
+    ]
+    return matrix
+
+
+def _order_by_content(matrix: sparse.csr_array, table: pd.DataFrame) -> np.ndarray:
+    """An order for baskets without ids that depends on neither the file's order nor their size."""
+    rng = np.random.default_rng(0)
+    fingerprints = matrix @ rng.random(matrix.shape[1])
+    others = [pd.factorize(table[column], sort=True)[0] for column in table]
+    return np.lexsort([fingerprints, *others])[rng.permutation(len(table))]
+
+
+def _names(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def read_baskets(
+    source: Source,
+    *,
+    basket: str | Sequence[str] | None = None,
+    product: str | None = None,
+    customer: str | None = None,
+    category: str | None = None,
+    quantity: str | None = None,
+    price: str | None = None,
+    channel: str | None = None,
+    name: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    layout: str | None = None,
+    products: Source | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> Baskets:
+    """Read a CSV, TSV, xlsx or Parquet file, or a frame. Ids stay text.
+
+    Usual headings are recognised. The keywords from ``basket`` to ``name`` name the columns that
+    are not, and ``"none"`` ignores one that is. The order of the file's rows does not matter.
+
+    Args:
+        basket: the column, or the columns, that identify a basket.
+        covariates: further columns to keep in ``trips``, which ``discover`` adjusts for.
+        layout: ``lines`` (one per item), ``wide`` (one column per product) or ``list`` (one
+            basket a line). By default it is told from the file.
+        products: a file or frame with a row per product, and any of ``name``, ``category``,
+            ``price``, ``margin``, ``space`` and ``current``.
+    """
+    if layout is not None and layout not in LAYOUTS:
+        raise unknown("layout", layout, LAYOUTS)
+    keys, kept = _names(basket), _names(covariates)
+    of_item = {"product": product, "quantity": quantity, "price": price}
+    of_item |= {"name": name, "category": category}
+    known = HEADER_MARKS | {heading_key(h) for h in [*keys, product, customer, quantity] if h}
+    table = Table(
+        source, known=known, encoding=encoding, separator=separator, decimal=decimal, sheet=sheet
+    )
+    listed = None if products is None else Table(products, known=known | {"name", "category"})
+    layout = layout or guess_layout(table, product)
+
+    keys = [table.header[table.find(key)] for key in keys]
+    given = {"basket": [*candidates(keys, "basket"), *keys, None][0]}
+    given |= {"customer": customer, "channel": channel, "store": None, "till": None, "date": None}
+    if layout == "lines":
+        # A column that the user names may be in the product file alone.
+        elsewhere = set(listed.headings) - set(table.headings) if listed else set()
+        given |= {k: None if v in elsewhere and k != "product" else v for k, v in of_item.items()}
+        roles = recognise(table, given | {"takings": None, "status": None})
+        lines = item_lines(table, roles, keys)
+    elif layout == "wide":
+        roles = recognise(table, given)
+        lines = wide_lines(table, [*roles.values(), *keys, *kept])
+    else:
+        roles = recognise(table, given) if table.grid.headings or item_columns(table) else {}
+        lines = list_lines(table, [*roles.values(), *kept])
+    spellings = len(lines.product.values)
+    lines.product = merge_case(lines.product)
+    merged = spellings - len(lines.product.values)
+    lines.findings.append(("Spellings of products", merged, "Merged: only case or spacing differs"))
+
+    of_trip = {role: roles[role] for role in ("customer", "channel") if role in roles}
+    if clash := {"customer", "channel"} & set(kept) - set(of_trip):
+        raise InputError(f"A covariate cannot be called {clash.pop()!r}. Rename the column.")
+    about_trips = trips(table, lines, of_trip | {h: h for h in kept if h not in of_trip.values()})
+    catalogue = from_lines(table, roles, lines)
+    is_trip = np.zeros(len(about_trips), bool)
+    is_trip[lines.basket if layout == "wide" else []] = True
+    matrix, findings, ordered = _quantities(lines), lines.findings, lines.ordered
+    del lines
+    if not matrix.nnz:
+        raise InputError(
+            f"{table.name} holds no purchases. It needs rows with a basket, a product and, "
+            "if there is such a column, a positive quantity."
+        )
+
+    counts = np.bincount(matrix.indices, minlength=len(catalogue))
+    unsold = catalogue.index[counts == 0]
+    if layout != "wide" and len(unsold):
+        matrix, catalogue, counts = matrix[:, counts > 0], catalogue[counts > 0], counts[counts > 0]
+    rows = np.flatnonzero(is_trip | (np.diff(matrix.indptr) > 0))
+    if not ordered:
+        rows = rows[_order_by_content(matrix[rows], about_trips.iloc[rows])]
+    if not ordered or len(rows) < len(about_trips):
+        matrix, about_trips = matrix[rows], about_trips.iloc[rows].reset_index(drop=True)
+    for column in about_trips.select_dtypes("category"):
+        about_trips[column] = about_trips[column].cat.remove_unused_categories()
+    if listed:
+        catalogue = with_product_file(
+            catalogue, listed, of_item | {"product": roles.get("product")}, findings
+        )
+
+    everywhere = catalogue.index[counts == len(rows)]
+    shown = {role: roles[role] for role in (*given, "takings") if role in roles}
+    shown = {k: v for k, v in shown.items() if k not in ("store", "till", "date")}
+    shown |= {"basket": " + ".join(keys)} if keys else {}
+    columns = "".join(f"; {role}: {heading}" for role, heading in shown.items())
+    anonymous = int(about_trips["customer"].isna().sum()) if "customer" in roles else 0
+    findings += [
+        ("Baskets without a customer", anonymous, "Each counts as a customer of its own"),
+        ("Products in no basket", len(unsold), some(unsold)),
+        ("Products in every basket", len(everywhere), some(everywhere)),
+        ("Baskets", len(rows), f"From {LAYOUTS[layout]}{columns}"),
+        ("Products", len(catalogue), f"{matrix.nnz:,} purchases in all"),
+    ]
+    audit = audit_table(finding for finding in findings if finding[1])
+    return Baskets(matrix, catalogue, about_trips, audit=audit)
