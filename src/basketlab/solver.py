@@ -12,13 +12,18 @@ class InfeasibleError(InputError):
     """No solution meets every constraint."""
 
 
+class TimeLimitError(InputError):
+    """Time ran out before any solution was found."""
+
+
 @dataclass(frozen=True)
 class Solution:
-    """The objective, its relative distance from the solver's bound, and whether it is proven."""
+    """The objective, its relative gap, whether it is proven best, and the solver's bound."""
 
     value: float
     gap: float
     optimal: bool
+    bound: float
 
 
 def solve(
@@ -32,8 +37,14 @@ def solve(
         raise InfeasibleError("No solution meets every constraint. Relax one of them.")
     finished = status == highspy.HighsModelStatus.kOptimal
     has_incumbent = problem.isMIP() and info.primal_solution_status == 2
+    if status == highspy.HighsModelStatus.kTimeLimit and not has_incumbent:
+        raise TimeLimitError("The solver found no solution within the time limit. Raise it.")
     if not finished and not has_incumbent:
         reason = highs.modelStatusToString(status).lower()
         raise InputError(f"The solver stopped without a solution: {reason}.")
-    reached = float(info.mip_gap) if problem.isMIP() else 0.0
-    return Solution(pulp.value(problem.objective) or 0.0, reached, finished and reached < 1e-6)
+    value = pulp.value(problem.objective) or 0.0
+    if not problem.isMIP():
+        return Solution(value, 0.0, True, value)
+    slack = abs(info.mip_dual_bound - info.objective_function_value)
+    bound = value + slack if problem.sense == pulp.LpMaximize else value - slack
+    return Solution(value, float(info.mip_gap), finished and info.mip_gap < 1e-6, bound)

@@ -1,0 +1,133 @@
+"""The assortment problem as a mixed-integer programme: as published, and in a tight form."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pulp
+
+from basketlab.demand.rules import Rules
+from basketlab.demand.system import System
+from basketlab.errors import unknown
+from basketlab.solver import TimeLimitError, solve
+
+Variables = list[pulp.LpVariable]
+_TANGENTS = 24
+
+
+def _dot(weights: np.ndarray, variables: Variables) -> pulp.LpAffineExpression:
+    return pulp.LpAffineExpression([(variables[i], weights[i]) for i in np.flatnonzero(weights)])
+
+
+def _parents(system: System, product: int) -> Iterator[tuple[int, float]]:
+    row = slice(*system.effects.indptr[product : product + 2])
+    return zip(system.effects.indices[row].tolist(), system.effects.data[row].tolist(), strict=True)
+
+
+def _printed(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) -> Variables:
+    """Constraints (10b) to (10f) of Gaur, Kaynar and Zhu, and the d >= 0 that they leave out."""
+    big = 100 * np.abs(system.bounds(rules.keep, rules.allowed)).max()
+    d = [problem.add_variable(f"d{j}", 0) for j in range(len(y))]
+    for j, base in enumerate(system.base):
+        z = problem.add_variable(f"z{j}", cat="Binary")
+        rate = base * y[j] + pulp.lpSum(effect * d[i] for i, effect in _parents(system, j))
+        problem += d[j] <= rate + big * (1 - z), f"demand_{j}"
+        problem += rate <= big * z, f"positive_{j}"
+        problem += rate >= -big * (1 - z), f"negative_{j}"
+        problem += y[j] <= z, f"worth_stocking_{j}"
+        problem += d[j] <= big * y[j], f"stocked_{j}"
+    return d
+
+
+def _times(
+    problem: pulp.LpProblem, name: str, amount: pulp.LpVariable, switch: pulp.LpVariable
+) -> pulp.LpVariable:
+    """A variable equal to a bounded amount times a binary switch."""
+    low, high = amount.lowBound, amount.upBound
+    product = problem.add_variable(name, 0, high)
+    problem += product <= high * switch
+    problem += product <= amount - low * (1 - switch)
+    problem += product >= amount - high * (1 - switch)
+    if low > 0:
+        problem += product >= low * switch
+    return product
+
+
+def _recaptured(
+    problem: pulp.LpProblem, system: System, y: Variables
+) -> dict[int, pulp.LpAffineExpression]:
+    """The sales that each stocked product gains from the gaps in its category."""
+    gains = {}
+    for category, row in enumerate(system.members.toarray()):
+        if not (total := system.spill @ row):
+            continue
+        shares, members = row * system.spill / total, np.flatnonzero(row)
+        missing = problem.add_variable(f"u{category}", 0, 1)
+        problem += missing == 1 - _dot(shares, y), f"missing_{category}"
+        met = {j: _times(problem, f"r{j}", missing, y[j]) for j in members}
+        gains |= {j: system.recapture * total * system.observed[j] * met[j] for j in members}
+        # This sum is missing * (1 - missing), so it lies under that parabola's tangents.
+        overlap = pulp.lpSum(shares[j] * met[j] for j in members)
+        for point in np.linspace(0, 1, _TANGENTS):
+            problem += overlap <= (1 - 2 * point) * missing + point**2
+    return gains
+
+
+def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) -> Variables:
+    """d_j = a_j y_j + sum of β_ij w_ij, where w_ij = d_i y_j. Each d has its own bound, not M."""
+    low, high = system.bounds(rules.keep, rules.allowed)
+    most = rules.allowed * np.maximum(high, 0)
+    d = [problem.add_variable(f"d{j}", 0, most[j]) for j in range(len(y))]
+    gains = _recaptured(problem, system, y) if system.recapture else {}
+    for j, base in enumerate(system.base):
+        rate = base * y[j] + gains.get(j, 0)
+        for i, effect in _parents(system, j):
+            rate += effect * _times(problem, f"w{i}_{j}", d[i], y[j])
+        # A product whose equation is negative sells nothing. That is the same as not stocking
+        # it, unless it must be kept or its absence would send shoppers to its neighbours.
+        if low[j] < 0 and (rules.keep[j] or j in gains):
+            idle = problem.add_variable(f"z{j}", cat="Binary")
+            problem += d[j] >= rate, f"floor_{j}"
+            problem += d[j] <= rate - low[j] * idle, f"demand_{j}"
+            problem += d[j] <= most[j] * (y[j] - idle), f"idle_{j}"
+        else:
+            problem += d[j] == rate, f"demand_{j}"
+    return d
+
+
+FORMS = {"tight": _tight, "printed": _printed}
+
+
+def optimise(
+    system: System,
+    values: np.ndarray,
+    rules: Rules,
+    form: str,
+    time_limit: float | None,
+    gap: float,
+) -> tuple[np.ndarray, float]:
+    """The best assortment found, and a bound on the value of any that meets the rules."""
+    if form not in FORMS:
+        raise unknown("form", form, FORMS)
+    _, high = system.bounds(rules.keep, rules.allowed)
+    ceilings = np.sort(rules.allowed * np.maximum(high, 0) * np.maximum(values, 0))
+    bound = ceilings[::-1][: int(rules.room[0])].sum()
+    fallback = rules.fill(values * system.observed)
+
+    # The solver's tolerances are absolute, so sales and values are brought near 1.
+    unit, worth = system.observed.mean() or 1, np.abs(values).mean() or 1
+    problem = pulp.LpProblem("assortment", pulp.LpMaximize)
+    ranges = enumerate(zip(rules.keep.tolist(), rules.allowed.tolist(), strict=True))
+    y = [problem.add_variable(f"y{j}", int(a), int(b), "Integer") for j, (a, b) in ranges]
+    d = FORMS[form](problem, replace(system, observed=system.observed / unit), rules, y)
+    problem.setObjective(_dot(values / worth, d))
+    for limit, (usage, room) in enumerate(zip(rules.usage, rules.room, strict=True)):
+        problem += _dot(usage, y) <= room, f"limit_{limit}"
+    try:
+        solution = solve(problem, time_limit=time_limit, gap=gap)
+    except TimeLimitError:
+        return fallback, bound
+    found = np.array([variable.value() > 0.5 for variable in y])
+    selling = found & (rules.keep | (system.sales(found) > 0))
+    best = max(selling, found, fallback, key=lambda stocked: values @ system.sales(stocked))
+    return best, min(bound, solution.bound * unit * worth)
