@@ -1,0 +1,1 @@
+"""Runs the notebooks and lays out their results. It holds no analysis."""
