@@ -1,0 +1,39 @@
+"""From baskets to a network, by either method."""
+
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, Literal
+
+from basketlab.baskets.core import Baskets
+from basketlab.errors import InputError, unknown
+from basketlab.network.graph import Network
+from basketlab.network.published import discover_published
+
+
+def discover(
+    baskets: Baskets,
+    method: Literal["adjusted", "published"] = "adjusted",
+    top: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Network:
+    """The network among the ``top`` best sellers: by default the baskets' focus, or else 50.
+
+    ``adjusted`` allows for customers' tastes and trip size, and controls the false discovery
+    rate. ``published`` is the protocol of Gaur, Kaynar and Zhu, which also reports edges that
+    tastes and trip size alone explain. For their options, see ``discover_adjusted`` and
+    ``discover_published``.
+    """
+    methods: dict[str, Callable[..., Network]] = {"published": discover_published}
+    if method == "adjusted":
+        from basketlab.network.adjusted import discover_adjusted
+
+        methods["adjusted"] = discover_adjusted
+    if method not in methods:
+        raise unknown("method", method, methods)
+    if not isinstance(baskets, Baskets):
+        raise InputError("discover takes Baskets. Pass a file or a frame to read_baskets first.")
+    known = list(signature(methods[method]).parameters)[2:]
+    if extra := options.keys() - known:
+        raise unknown(f"option of the {method} method", min(extra), known)
+    return methods[method](baskets, baskets.modelled(top), seed=seed, **options)
