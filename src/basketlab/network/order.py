@@ -1,0 +1,179 @@
+"""Arrows from the best order of the products (BOSS; Andrews and others, 2023).
+
+Given an order, each product takes its parents from those before it, by BIC. The search moves one
+product at a time to its best place, until no move helps.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from basketlab.network.orientation import Pattern
+
+SHORTLIST = 50
+STARTS = 4
+_TIE = 1e-6
+_RIDGE = 1e-8
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _choose(
+    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int
+) -> tuple[float, np.ndarray]:
+    """A node's loss and parents: add or drop the one that helps most, until none does.
+
+    ``price[node, parent]`` is per row of data: infinite if forbidden, zero if required.
+    """
+    members, count = np.empty(len(rank), np.int64), 0
+    for other in range(len(rank)):
+        if rank[other] < rank[node] and price[node, other] < np.inf:
+            members[count] = other
+            count += 1
+        elif price[node, other] == 0:
+            return np.inf, members[:0]
+    members[count] = node
+    block, factor = np.empty((count + 1, count + 1)), np.empty(count)
+    for a in range(count + 1):
+        for b in range(count + 1):
+            block[a, b] = correlation[members[a], members[b]]
+        block[a, a] += _RIDGE
+    for a in range(count):
+        factor[a] = np.exp(price[node, members[a]])
+    chosen, paid = np.zeros(count, np.bool_), 0.0
+    while True:
+        pivot, best = -1, 1 - 1e-12
+        for a in range(count):
+            kept = 1 - block[a, count] ** 2 / (block[a, a] * block[count, count])
+            change = kept / factor[a] if chosen[a] else kept * factor[a]
+            if factor[a] == 1:
+                change = 1.0 if chosen[a] else -1.0
+            if change < best:
+                pivot, best = a, change
+        if pivot < 0:
+            return np.log(max(block[count, count], _RIDGE)) + paid, members[:count][chosen]
+        paid += price[node, members[pivot]] * (-1 if chosen[pivot] else 1)
+        chosen[pivot] = not chosen[pivot]
+        # The sweep operator brings a regressor in, or takes it out again.
+        column, head = block[pivot].copy(), block[pivot, pivot]
+        for a in range(count + 1):
+            share = column[a] / head
+            for b in range(count + 1):
+                block[a, b] -= share * column[b]
+        for a in range(count + 1):
+            block[a, pivot] = block[pivot, a] = column[a] / abs(head)
+        block[pivot, pivot] = -1 / head
+
+
+@njit(cache=True, nogil=True)
+def _places(
+    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int, others: np.ndarray
+) -> np.ndarray:
+    """The loss with a node after none, one, two, ... of its possible neighbours, in their order."""
+    rank, losses = rank.copy(), np.zeros(len(others) + 1)
+    rank[node] = -1.0
+    losses[0] = _choose(correlation, price, rank, node)[0]
+    for place, other in enumerate(others):
+        after, parents = _choose(correlation, price, rank, other)
+        rank[node] = rank[other] + 0.5
+        unused = after < np.inf and not (parents == node).any()
+        before = after if unused else _choose(correlation, price, rank, other)[0]
+        losses[place + 1] += _choose(correlation, price, rank, node)[0]
+        for spot in range(len(losses)):
+            losses[spot] += after if spot <= place else before
+    return losses
+
+
+def shortlist(correlation: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The allowed pairs in which one is among the other's strongest, given all the rest."""
+    if allowed.sum(axis=0).max(initial=0) <= SHORTLIST:
+        return allowed
+    precision = np.linalg.inv(correlation + 1e-3 * np.eye(len(correlation)))
+    strength = np.where(allowed | allowed.T, precision**2 / precision.diagonal(), -1)
+    strong = strength >= np.sort(strength, axis=1)[:, [-SHORTLIST]]
+    return allowed & (strong | strong.T)
+
+
+@dataclass(frozen=True, eq=False)
+class OrderSearch:
+    """Minimises ``rows × Σ log(residual variance) + Σ penalty[source, target]`` over orders.
+
+    A penalty is infinite where the arrow is not allowed, and zero where it is required.
+    """
+
+    correlation: np.ndarray
+    rows: float
+    penalty: np.ndarray
+
+    @cached_property
+    def _price(self) -> np.ndarray:
+        return np.ascontiguousarray(self.penalty.T / self.rows)
+
+    def arrows(self, rank: np.ndarray) -> tuple[float, np.ndarray]:
+        """An order's loss, and its arrows as a boolean matrix ``[source, target]``."""
+        total, arrows = 0.0, np.zeros(self.penalty.shape, bool)
+        for node in range(len(rank)):
+            loss, parents = _choose(self.correlation, self._price, rank, node)
+            total += loss * self.rows
+            arrows[parents, node] = True
+        return total, arrows
+
+    def _moves(self, rank: np.ndarray, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """A node's possible neighbours in order, and what each place among them adds to the loss."""
+        others = np.flatnonzero(np.minimum(self.penalty[node], self.penalty[:, node]) < np.inf)
+        others = others[np.argsort(rank[others])]
+        losses = _places(self.correlation, self._price, rank, node, others) * self.rows
+        return others, losses - losses[(rank[others] < rank[node]).sum()]
+
+    def _climb(self, rng: np.random.Generator) -> np.ndarray:
+        size = len(self.penalty)
+        needed = nx.DiGraph(np.argwhere(self.penalty == 0).tolist())
+        needed.add_nodes_from(range(size))
+        start = nx.lexicographical_topological_sort(needed, rng.random(size).__getitem__)
+        rank = np.argsort(list(start)).astype(float)
+        losses = [np.inf, np.inf, self.arrows(rank)[0]]
+        while losses[-1] < min(losses[:-2]) - 0.1:
+            for node in rng.permutation(size):
+                others, changes = self._moves(rank, node)
+                # Moving among equally good places lets the search cross a plateau.
+                ties = np.flatnonzero(changes <= changes.min() + _TIE)
+                place = ties[rng.integers(len(ties))]
+                edges = [-1, *rank[others], size][place : place + 2]
+                rank[node] = rng.integers(*edges) + 0.5
+                rank = rank.argsort().argsort().astype(float)
+            losses.append(self.arrows(rank)[0])
+        return rank
+
+    def best_order(self) -> np.ndarray:
+        """Each node's place in the best order found. The starts are the same on every call."""
+        starts = STARTS if len(self.penalty) <= 2 * SHORTLIST else 1
+        climbs = [self._climb(rng) for rng in np.random.default_rng(0).spawn(starts)]
+        return min(climbs, key=lambda rank: round(self.arrows(rank)[0], 4))
+
+    def margins(self, rank: np.ndarray) -> np.ndarray:
+        """The least that the loss rises if one of a pair moves to the other side of the other."""
+        margins = np.zeros(self.penalty.shape)
+        for node in range(len(rank)):
+            others, changes = self._moves(rank, node)
+            ahead = np.minimum.accumulate(changes)[:-1]
+            behind = np.minimum.accumulate(changes[::-1])[::-1][1:]
+            margins[node, others] = np.where(rank[others] < rank[node], ahead, behind)
+        return np.minimum(margins, margins.T)
+
+
+def compelled(arrows: np.ndarray, required: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
+    """The arrows that point the same way in every equivalent network that the knowledge allows."""
+    adjacent = arrows | arrows.T
+    pattern = Pattern(adjacent)
+    pattern.impose(required, forbidden & adjacent)
+    apart = (~adjacent & ~np.eye(len(arrows), dtype=bool)).astype(np.float32)
+    for source, target in np.argwhere(arrows & (apart @ arrows > 0)).tolist():
+        pattern.orient(source, target)
+    pattern.apply_meek_rules()
+    fixed = np.zeros_like(arrows)
+    for source, target, directed in pattern.rows():
+        fixed[source, target] = directed
+    return fixed
