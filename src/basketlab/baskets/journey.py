@@ -33,7 +33,7 @@ def _labels(kinds: pd.DataFrame) -> pd.Series:
     kind = kinds["product_type"].fillna("unknown")
     names = (kinds["product_category"] + " | " + kind).map(short).fillna(kind.str.capitalize())
     rank = names.groupby(names).cumcount() + 1
-    return names.where(rank == 1, names + ", brand " + rank.astype(str))
+    return names.where(rank == 1, names + " (" + rank.astype(str) + ")")
 
 
 @cache
@@ -41,7 +41,7 @@ def product_table() -> pd.DataFrame:
     """For each ``product_id`` that has a category and was sold: its product and its category.
 
     A product is a category, a type and a manufacturer. Manufacturers are anonymous, so the best
-    seller of a type bears the type's name and the next is "brand 2".
+    seller of a type bears the type's name and the next is marked "(2)".
     """
     key = ["product_category", "product_type", "manufacturer_id"]
     items = pd.read_parquet(table_path("products"), columns=["product_id", *key])
@@ -57,7 +57,7 @@ def product_table() -> pd.DataFrame:
 
 def _trips(first_lines: pd.DataFrame) -> pd.DataFrame:
     time = first_lines["transaction_timestamp"].dt.tz_localize("UTC")
-    weekend = time.dt.tz_convert(_SHOP_TIME_ZONE).dt.dayofweek >= 5
+    weekend = time.dt.tz_convert(_SHOP_TIME_ZONE).dt.day_of_week >= 5
     names = {"household_id": "customer", "store_id": "store", "week": "week"}
     trips = first_lines[list(names)].rename(columns=names).reset_index(drop=True)
     return trips.assign(day=pd.Categorical.from_codes(weekend.astype(int), ["weekday", "weekend"]))

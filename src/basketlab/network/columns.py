@@ -35,11 +35,13 @@ def numeric_columns(wide: pd.DataFrame) -> tuple[list[str], np.ndarray]:
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"Two columns are named {twice!r}. Give each its own name.")
-    for name, kind in zip(names, wide.dtypes, strict=True):
-        if not pd.api.types.is_numeric_dtype(kind):
+    columns = {str(name): column for name, column in wide.items()}
+    names.sort()
+    values = np.empty(wide.shape, order="F")
+    for place, name in enumerate(names):
+        if not pd.api.types.is_numeric_dtype(columns[name]):
             raise InputError(f"Column {name!r} is not numeric. Convert it or leave it out.")
-    order = sorted(range(len(names)), key=names.__getitem__)
-    names, values = [names[k] for k in order], wide.to_numpy(np.float64).T[order].T
+        values[:, place] = columns[name].to_numpy()
     if not (finite := np.isfinite(values.sum(axis=0))).all():
         name = names[finite.argmin()]
         raise InputError(
@@ -50,7 +52,8 @@ def numeric_columns(wide: pd.DataFrame) -> tuple[list[str], np.ndarray]:
 
 def scatter(values: np.ndarray) -> np.ndarray:
     """The covariance matrix, up to a factor. For counts it is exact, whatever the rows' order."""
-    shifted = values - values.min(axis=0)
+    lowest = values.min(axis=0)
+    shifted = values - lowest if lowest.any() else values
     totals = shifted.sum(axis=0)
     return len(values) * (shifted.T @ shifted) - np.outer(totals, totals)
 

@@ -137,7 +137,7 @@ def orient(
     linked = skeleton.adjacent.astype(np.float32)
     pairs = np.argwhere(np.triu(~np.isnan(skeleton.p_values) & (linked @ linked > 0)))
     for i, j in pairs[np.argsort(-skeleton.p_values[tuple(pairs.T)], kind="stable")].tolist():
-        separator = skeleton.separators.get((i, j), ())
+        separator = skeleton.separator(i, j) or ()
         for k in _members(pattern.neighbours[i] & pattern.neighbours[j]):
             if k not in separator and pattern.allows(i, k) and pattern.allows(j, k):
                 pattern.orient(i, k)

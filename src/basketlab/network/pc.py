@@ -30,9 +30,8 @@ def _causal_learn_skeleton(
     from causallearn.utils.PCUtils.SkeletonDiscovery import skeleton_discovery
 
     nodes = values.shape[1]
-    kept = [k for k in range(nodes) if k not in screened.constant and k not in screened.twins]
-    no_edges = np.zeros((nodes, nodes), bool)
-    skeleton = Skeleton(no_edges.copy(), np.full((nodes, nodes), np.nan), no_edges)
+    kept = np.setdiff1d(np.arange(nodes), np.array([*screened.constant, *screened.twins], int))
+    skeleton = Skeleton(np.zeros((nodes, nodes), bool))
     if len(kept) < 2:
         return skeleton
     p_value = CIT(values[:, kept], test)
@@ -43,7 +42,7 @@ def _causal_learn_skeleton(
     for i, j in combinations(range(len(kept)), 2):
         if not found.G.graph[i, j]:
             given = sorted({int(k) for separator in found.sepset[i, j] for k in separator})
-            skeleton.remove(kept[i], kept[j], [kept[k] for k in given], p_value(i, j, given))
+            skeleton.remove(kept[[[i, j]]], kept[given][None], np.array([p_value(i, j, given)]))
     return skeleton
 
 

@@ -240,8 +240,8 @@ def search_pairs(
         queue, pull = np.empty((size, width), np.int64), np.empty((size, width))
         while row < len(pairs) and pairs[row, 0] == node:
             outcomes[row, 0], correlations[row], steps = _search(
-                matrices, weights, bounded, position[pairs[row, 1]], limits[size], limits[width - 2],
-                work_allowed // width, factors, queue, pull, outcomes[row, 2:],
+                matrices, weights, bounded, position[pairs[row, 1]], limits[size],
+                limits[width - 2], work_allowed // width, factors, queue, pull, outcomes[row, 2:],
             )  # fmt: skip
             outcomes[row, 1] = steps * width
             for k in range(2, 2 + size):

@@ -1,6 +1,5 @@
 """PC-stable's first phase with Fisher's z: which pairs does no set of neighbours separate?"""
 
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
@@ -17,7 +16,6 @@ _WORK_WORTH_SHARING = 5 * 10**6
 _SHARES = 16
 
 
-@dataclass(frozen=True, eq=False)
 class Skeleton:
     """The edges that remain, and why the others went.
 
@@ -25,26 +23,33 @@ class Skeleton:
         adjacent: the edges, as a symmetric boolean matrix.
         p_values: for a removed edge, the p-value of its separating set; otherwise NaN.
         unfinished: pairs whose search the budget cut short.
-        separators: the separating sets that are not empty, by pair (i, j) with i < j.
     """
 
-    adjacent: np.ndarray
-    p_values: np.ndarray
-    unfinished: np.ndarray
-    separators: dict[tuple[int, int], list[int]] = field(default_factory=dict)
+    def __init__(self, adjacent: np.ndarray) -> None:
+        self.adjacent = adjacent
+        self.p_values = np.full(adjacent.shape, np.nan)
+        self.unfinished = np.zeros(adjacent.shape, bool)
+        self._batches: list[np.ndarray] = []
+        self._batch, self._row = np.full((2, *adjacent.shape), -1, np.int32)
 
     def separator(self, i: int, j: int) -> list[int] | None:
         """The set that separated a pair, or None if no test removed their edge."""
-        if np.isnan(self.p_values[i, j]):
-            return None
-        return self.separators.get((min(i, j), max(i, j)), [])
+        batch = self._batch[i, j]
+        return None if batch < 0 else self._batches[batch][self._row[i, j]].tolist()
 
-    def remove(self, i: int, j: int, separator: list[int], p_value: float) -> None:
-        """Remove an edge. Of two separating sets, the one with the larger p-value is kept."""
-        if not self.p_values[i, j] >= p_value:
-            self.adjacent[i, j] = self.adjacent[j, i] = False
-            self.p_values[i, j] = self.p_values[j, i] = p_value
-            self.separators[min(i, j), max(i, j)] = separator
+    def remove(self, pairs: np.ndarray, separators: np.ndarray, p_values: np.ndarray) -> None:
+        """Remove edges. A pair that is listed twice keeps the set with the larger p-value."""
+        i, j = pairs.T
+        np.fmax.at(self.p_values, (i, j), p_values)
+        np.fmax.at(self.p_values, (j, i), p_values)
+        best = np.flatnonzero(p_values == self.p_values[i, j])
+        for ends in (i[best], j[best]), (j[best], i[best]):
+            self.adjacent[ends], self._batch[ends], self._row[ends] = (
+                False,
+                len(self._batches),
+                best,
+            )
+        self._batches.append(separators)
 
 
 def fisher_p(correlation: np.ndarray, rows: float, given: int) -> np.ndarray:
@@ -93,11 +98,11 @@ def find_skeleton(
     correlation = np.ascontiguousarray(correlation, dtype=np.float64)
     freedom = np.maximum(rows - np.arange(nodes) - 3, 1e-9)
     limits = np.tanh(-ndtri(alpha / 2) / np.sqrt(freedom))
-    start = ~np.eye(nodes, dtype=bool) & (True if adjacent is None else adjacent)
-    undecided = start if required is None else start & ~(required | required.T)
-    gone = undecided & (np.abs(correlation) < limits[0])
-    p_values = np.where(gone, fisher_p(correlation, rows, 0), np.nan)
-    skeleton = Skeleton(start & ~gone, p_values, np.zeros_like(gone))
+    skeleton = Skeleton(~np.eye(nodes, dtype=bool) & (True if adjacent is None else adjacent))
+    undecided = skeleton.adjacent & (True if required is None else ~(required | required.T))
+    gone = np.triu(undecided & (np.abs(correlation) < limits[0]))
+    pairs = np.argwhere(gone)
+    skeleton.remove(pairs, pairs[:, :0], fisher_p(correlation[gone], rows, 0))
 
     spent = 0
     for depth in count(1):
@@ -116,7 +121,5 @@ def find_skeleton(
         for i, j in pairs[state == OUT_OF_WORK]:
             skeleton.unfinished[i, j] = skeleton.unfinished[j, i] = True
         cut = state == SEPARATED
-        removed = pairs[cut], outcomes[cut, 2:], fisher_p(found[cut], rows, depth)
-        for (i, j), separator, p_value in zip(*(part.tolist() for part in removed), strict=True):
-            skeleton.remove(i, j, separator, p_value)
+        skeleton.remove(pairs[cut], outcomes[cut, 2:], fisher_p(found[cut], rows, depth))
     return skeleton
