@@ -1,0 +1,1 @@
+"""Markov chain choice within and across categories: records, estimation and assortments."""
