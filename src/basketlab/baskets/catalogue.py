@@ -19,7 +19,7 @@ ROLES = ("product", "name", "category", "price", "margin", "cost", "space", "cur
 def merge_case(column: Column) -> Column:
     """Words that differ only in case or spacing, in their commonest spelling. Codes stay apart."""
     words = column.values[~column.values.str.contains(r"\d") & (column.values.str.len() > 2)]
-    keys = words.str.lower().str.replace("[\\s\u00a0]+", " ", regex=True)
+    keys = words.str.normalize("NFKC").str.lower().str.replace("[\\s\u00a0]+", " ", regex=True)
     if keys.is_unique:
         return column
     ranked = words.iloc[np.argsort(-column.counts()[words.index], kind="stable")]

@@ -46,6 +46,10 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"-?[\d.,]+", cell))
 
 
+def _is_count(cell: str) -> bool:
+    return _is_number(cell) or cell.lower() in ("", *YES, *NO, *MISSING)
+
+
 def _is_zero(cell: str) -> bool:
     return cell.lower() in (*NO, *MISSING) or bool(re.fullmatch(r"0([.,]0*)?", cell))
 
@@ -65,11 +69,7 @@ def _looks_wide(table: Table) -> bool:
     counted = [
         k
         for k in range(len(table.header))
-        if all(
-            _is_number(row[k]) or row[k].lower() in ("", *YES, *NO, *MISSING)
-            for row in rows
-            if k < len(row) and row != table.header
-        )
+        if all(_is_count(row[k]) for row in rows if k < len(row) and row != table.header)
     ]
     if len(counted) < max(2, len(table.header) / 2) or len(set(table.headings)) < len(counted) / 2:
         return False
@@ -80,7 +80,7 @@ def _looks_wide(table: Table) -> bool:
 
 
 def _looks_listed(table: Table) -> bool:
-    """Rows have no gaps, and the same names turn up in different places along them."""
+    """The same names turn up in different places along rows that differ in length."""
     if item_columns(table):
         return True
     rows = [row for row in table.grid.head if any(row)]
@@ -90,10 +90,9 @@ def _looks_listed(table: Table) -> bool:
             places.setdefault(cell, set()).add(k)
     lengths = [sum(map(bool, row)) for row in rows]
     moving = [cell for cell, seen in places.items() if cell and len(seen) > 1]
-    if 10 * sum(map(_has_gap, rows)) > len(rows):
-        return False
     ragged = max(lengths.count(length) for length in lengths) < 0.9 * len(rows)
-    if any(not _is_number(cell) and not _is_zero(cell) for cell in moving):
+    ragged &= 10 * sum(map(_has_gap, rows)) <= len(rows)
+    if not all(map(_is_count, moving)):
         return ragged or any(cell in moving for cell in rows[0])
     return ragged and len(set(lengths)) > 2 and lengths[0] < max(lengths)
 
@@ -131,19 +130,21 @@ def wide_lines(table: Table, described: Sequence[str]) -> Lines:
     meanings: dict[tuple[str, ...], np.ndarray] = {}
     first = table.column(0)
     totals = first.spread(first.values.str.fullmatch("(?i)(grand )?totals?:?|sum"), False)
-    seen = first.codes >= 0
+    seen = np.zeros(len(totals), bool)
     for position, heading in enumerate(table.header):
         if not heading or position in taken:
             continue
         column = table.column(position)
         is_id = position == 0 and len(column.values) > max(20, 0.95 * len(column.codes))
-        if is_id or heading_key(heading) in (*_ID_HEADINGS, "total"):
+        key = tuple(column.values)
+        is_note = bool(key) and not any(map(_is_count, key))
+        if is_id or is_note or heading_key(heading) in (*_ID_HEADINGS, "total"):
             ignored.append(heading)
             continue
         if heading in names:
             table.find(heading)
         # Most columns hold the same few values.
-        if (key := tuple(column.values)) not in meanings:
+        if key not in meanings:
             counted = ticks_as_numbers(column)
             meanings[key] = np.zeros(len(key) + 1, np.float32)
             meanings[key][column.codes] = counted.spread(table.numbers(counted), 0)
@@ -177,25 +178,35 @@ def _list_start(table: Table) -> int:
         above = {cell for row in head[:end] for cell in row if cell}
         if not any(head[end]) and not any(above.intersection(row) for row in head[end:]):
             return end
-    return 0
+    return next((k for k, row in enumerate(head) if not "".join(row).startswith(("# ", "sep="))), 0)
 
 
-def _item_lists(table: Table, described: Sequence[str]) -> Iterator[list[str]]:
+def _starts_with_ids(table: Table, start: int) -> bool:
+    """Whether every row begins with something, such as a receipt number, that is no product."""
+    rows = [row for row in table.grid.head[start:] if any(row)]
+    firsts = {row[0] for row in rows}
+    if len(firsts) < 10 or not all(any(row[1:]) for row in rows):
+        return False
+    counted = len(firsts) == len(rows) > 20 and all(map(str.isdigit, firsts))
+    return counted or not any(firsts.intersection(row[1:]) for row in rows)
+
+
+def _item_lists(table: Table, described: Sequence[str], findings: Findings) -> Iterator[list[str]]:
     """The products in each row, without any header, id or other column."""
     items = item_columns(table)
     if table.grid.headings and not items:
         items = sorted({*range(len(table.header))} - {*map(table.find, described)})
-    rows = islice(table.grid.rows(), table.start if items else _list_start(table), None)
+    start = table.start if items else _list_start(table)
+    rows = islice(table.grid.rows(), start, None)
+    findings.append(("Rows above the first basket", start, "Skipped"))
     if len(items) == 1:
         for row in rows:
             text = cell_text(row[items[0]]) if items[0] < len(row) else ""
             cells = text.strip("[]{}").split(next((m for m in "|;" if m in text), ","))
             yield [cell.strip(" '") for cell in cells] if text.startswith("[") else cells
         return
-    sample = [row for row in table.grid.head if any(row)]
-    firsts = {row[0] for row in sample}
-    recur = any(firsts.intersection(row[1:]) for row in sample if not _is_number(row[0]))
-    has_ids = len(firsts) == len(sample) > 20 and not recur and all(any(r[1:]) for r in sample)
+    has_ids = not items and _starts_with_ids(table, start)
+    findings.append(("Columns not read as products", int(has_ids), "The first, which holds ids"))
     for row in rows:
         cells = [row[k] for k in items if k < len(row)] if items else row[has_ids:]
         yield cells if table.grid.separator else list(map(cell_text, cells))
@@ -203,7 +214,8 @@ def _item_lists(table: Table, described: Sequence[str]) -> Iterator[list[str]]:
 
 def list_lines(table: Table, described: Sequence[str]) -> Lines:
     """Each row lists the products of one basket."""
-    lists, batches = _item_lists(table, described), []
+    findings: Findings = []
+    lists, batches = _item_lists(table, described, findings), []
     while batch := list(islice(lists, 50_000)):
         batches.append(pa.array(batch, pa.list_(pa.string())))
     baskets = pa.chunked_array(batches, pa.list_(pa.string()))
@@ -211,6 +223,6 @@ def list_lines(table: Table, described: Sequence[str]) -> Lines:
     lengths = pc.list_value_length(baskets).to_numpy()
     filled = product.codes >= 0
     row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[filled]
-    findings = [_rows_read(table, len(lengths))]
+    findings.insert(0, _rows_read(table, len(lengths)))
     units = np.ones(len(row), np.float32)
     return Lines(row.copy(), product.take(filled), units, row, findings=findings)

@@ -123,6 +123,8 @@ def trips(table: Table, lines: Lines, headings: Mapping[str, str]) -> pd.DataFra
             column = column.renamed(column.values.mask(column.values.str.lower().isin(_NOBODY)))
         elif role == "channel":
             column = merge_case(column)
+        else:
+            column = _day(column)
         codes, mixed = per_basket(lines.basket, column.codes)
         if role == "customer" and mixed.any():
             lines.basket = _refine(lines.basket, np.where(mixed[lines.basket], column.codes, 0))

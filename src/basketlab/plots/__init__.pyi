@@ -1,4 +1,6 @@
 from .networks import draw_network as draw_network
+from .products import draw_bars as draw_bars
+from .products import show_any_script as show_any_script
 from .style import COMPLEMENT as COMPLEMENT
 from .style import NEUTRAL as NEUTRAL
 from .style import PALETTE as PALETTE
