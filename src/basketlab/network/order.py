@@ -4,6 +4,7 @@ Given an order, each product takes its parents from those before it, by BIC. The
 product at a time to its best place, until no move helps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,12 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from basketlab.network.orientation import Pattern
+from basketlab.baskets.core import audit_table
+from basketlab.errors import InputError
+from basketlab.network.columns import Screened, numeric_columns, scatter
+from basketlab.network.graph import Network
+from basketlab.network.knowledge import Knowledge
+from basketlab.network.orientation import Pattern, edge_table
 
 SHORTLIST = 50
 STARTS = 4
@@ -177,3 +183,46 @@ def compelled(arrows: np.ndarray, required: np.ndarray, forbidden: np.ndarray) -
     for source, target, directed in pattern.rows():
         fixed[source, target] = directed
     return fixed
+
+
+def twin_arrows(screened: Screened, required: np.ndarray, forbidden: np.ndarray) -> np.ndarray:
+    """An arrow between each twin and the product that stands for it, as the knowledge allows."""
+    arrows = np.zeros_like(required)
+    for twin, first in screened.twins.items():
+        ends = (twin, first) if forbidden[first, twin] else (first, twin)
+        arrows[ends] = not (forbidden[ends] or required[twin].any() or required[:, twin].any())
+    return arrows
+
+
+def order_search(
+    wide: pd.DataFrame,
+    penalty: float = 1.0,
+    *,
+    knowledge: Knowledge | None = None,
+    categories: pd.Series | Sequence[str] | None = None,
+) -> Network:
+    """The network with the best BIC that the search finds, on a frame with one column a product.
+
+    An edge is ``directed`` if it points the same way in every equivalent network. The result does
+    not depend on the order of the rows or columns.
+
+    Args:
+        penalty: an edge costs this many times log(rows). More gives fewer edges.
+        categories: each column's category, for tiers that name categories.
+    """
+    if not 0 < penalty < np.inf:
+        raise InputError(f"penalty must be above 0, not {penalty}.")
+    names, values = numeric_columns(wide)
+    if categories is not None:
+        categories = pd.Series(categories, [str(name) for name in wide.columns])
+    required, forbidden = (knowledge or Knowledge()).matrices(names, categories)
+    screened = Screened.of(scatter(values))
+    allowed = shortlist(screened.correlation, ~forbidden & ~np.eye(len(names), dtype=bool))
+    prices = np.where(required, 0, np.where(allowed, penalty * np.log(len(values)), np.inf))
+    search = OrderSearch(screened.correlation, len(values), prices)
+    arrows = search.arrows(search.best_order())[1]
+    directed = compelled(arrows, required, forbidden)
+    arrows |= twin_arrows(screened, required, forbidden)
+    rows = [(i, j, directed[i, j] or forbidden[j, i]) for i, j in np.argwhere(arrows)]
+    edges, audit = edge_table(rows, names, required=required), audit_table(screened.findings(names))
+    return Network(tuple(names), edges, "order search", {"penalty": penalty}, audit=audit)
