@@ -90,7 +90,7 @@ def _number_products(
     Spellings that differ in case or spacing are one product, unless an offer has both.
     """
     codes, spellings = pd.factorize(names)
-    uses = Counter(dict(sorted(zip(spellings, np.bincount(codes).tolist(), strict=True))))
+    uses = Counter(dict(sorted(zip(spellings, np.bincount(codes).tolist(), strict=True))[::-1]))
     alike: dict[str, list[str]] = {}
     for name, _ in uses.most_common():
         if heading_key(name) not in _OUTSIDE:
