@@ -1,6 +1,7 @@
 """The one way that repeated work is spread over cores or a cluster."""
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
@@ -18,6 +19,7 @@ Result = TypeVar("Result")
 
 JOBS = "BASKETLAB_JOBS"
 SCHEDULER = "BASKETLAB_SCHEDULER"
+_PATIENCE = 10  # seconds to wait for a scheduler
 _busy = ContextVar("busy", default=False)
 
 
@@ -60,7 +62,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
 
-        return Client(address, timeout=10, set_as_default=False)
+        return Client(address, timeout=_PATIENCE, set_as_default=False)
     except ImportError:
         raise InputError('A cluster needs Dask: pip install "dask[distributed]".') from None
     except (OSError, ValueError):
@@ -72,22 +74,22 @@ def _on_cluster(
 ) -> list[Result]:
     client = connect(address)
     import dask
-    from joblib.externals.cloudpickle import dumps, loads
+    from cloudpickle import dumps
 
     # joblib scatters large arguments, which die with the worker that holds them. So the function
     # and its data travel once, as a task that the scheduler can repeat, and the items as bytes.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        shared = client.submit(loads, dumps(function), pure=False)
+        shared = client.submit(pickle.loads, dumps(function), pure=False)
         with parallel_config(backend="dask", client=client):
             pool = Parallel(n_jobs=-1, return_as="generator")
             results = pool(delayed(_call_packed)(shared, dumps(item)) for item in items)
             return _gather(results, len(items), label)
 
 
-def _call_packed(function: Callable[[Any], Result], item: bytes) -> Result:
-    from joblib.externals.cloudpickle import loads
-
-    return _call(function, loads(item))
+def _call_packed(function: Any, item: bytes) -> Any:
+    if not callable(function):  # for a cluster of one thread, joblib runs its loop here
+        return function.client.submit(_call_packed, function, item, pure=False).result()
+    return _call(function, pickle.loads(item))
 
 
 class _NotebookLine:

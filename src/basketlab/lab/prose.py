@@ -15,6 +15,8 @@ def plain(text: object) -> str:
     """Text that Markdown, HTML and MathJax all show as typed."""
     flat = " ".join(str(text).split())
     escaped = re.sub(r"[\\`*_{}\[\]<>#|~&$@:]", lambda match: f"&#{ord(match[0])};", flat)
+    # At the start of a line these would begin a list, a rule, a comment or a label.
+    escaped = re.sub(r"^(?:[-+=%(]|\d(?=\d*[.)]))", lambda match: f"&#{ord(match[0])};", escaped)
     # MathJax looks for delimiters after entities are decoded, but not across elements.
     return re.sub("&#(36|92);", r"<span>\g<0></span>", escaped)
 

@@ -28,7 +28,8 @@ Out = Annotated[Path | None, _flag("Folder for the results [default: new, in run
 Jobs = Annotated[int | None, _flag("Cores to use [default: all].", "N", min=1)]
 Scheduler = Annotated[str | None, _flag("Dask scheduler for repeated work.", "ADDRESS")]
 Seed = Annotated[str | None, _flag("Seed of every random draw.", "N")]
-Text, Texts = str | None, list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 
 def _fail(message: str, code: int = 1) -> NoReturn:

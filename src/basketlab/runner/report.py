@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bs4 import BeautifulSoup
 from docutils.utils.math import MathError
 from docutils.utils.math.latex2mathml import tex2mathml
 from jinja2 import Template
@@ -14,8 +15,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from nbformat import NotebookNode
 
 from basketlab.runner.notebooks import tagged
+from basketlab.runner.tables import aligned
 
-PAGES = Path(__file__).with_name("pages")
+_TEMPLATE = Path(__file__).parent / "pages" / "report.html"
 
 
 def _maths(tex: str, options: dict[str, Any]) -> str:
@@ -34,7 +36,7 @@ def _block(output: NotebookNode) -> str:
     if "text/markdown" in data:
         return _MARKDOWN.render(data["text/markdown"])
     if "text/html" in data:
-        return f'<div class="wide">{data["text/html"]}</div>'
+        return f'<div class="wide">{aligned(data["text/html"])}</div>'
     if "image/svg+xml" in data:
         source = "image/svg+xml;base64," + b64encode(data["image/svg+xml"].encode()).decode()
     elif "image/png" in data:
@@ -47,8 +49,6 @@ def _block(output: NotebookNode) -> str:
 
 def render(document: NotebookNode, source: str) -> str:
     """The report on the file named ``source``, without code, exercises or notes for its reader."""
-    from bs4 import BeautifulSoup
-
     blocks = []
     for cell in document.cells:
         if tagged(cell, "notebook-only") or tagged(cell, "solution"):
@@ -59,34 +59,13 @@ def render(document: NotebookNode, source: str) -> str:
     body = BeautifulSoup("\n".join(blocks), "html.parser")
     for link in body.select('a[href*=".ipynb"], a[href$=".md"]'):
         link.unwrap()
-    for style in body.select("style[scoped]"):
-        style.decompose()
-    for table in body.select("table.dataframe"):
-        _align(table)
     heading = body.find("h1")
     title = heading.extract().get_text().split("·", 1)[-1].strip() if heading else "Report"
     sections = []
     for number, section in enumerate(body.find_all("h2"), start=1):
         section["id"] = f"section-{number}"
         sections.append(section.get_text())
-    page = Template((PAGES / "report.html").read_text(encoding="utf-8"), autoescape=True)
+    page = Template(_TEMPLATE.read_text(encoding="utf-8"), autoescape=True)
     return page.render(
         title=title, source=source, sections=sections, body=str(body), version=version("basketlab")
     )
-
-
-def _align(table: Any) -> None:
-    """Mark the columns that hold words, counting from the right, past any merged index cells."""
-    rows = [row.find_all(["th", "td"])[::-1] for row in table.find_all("tr")]
-    words = {
-        place
-        for row in rows
-        for place, cell in enumerate(row)
-        if cell.name == "td" and sum(map(str.isalpha, cell.get_text().replace("NaN", ""))) > 2
-    }
-    for row in rows:
-        for place, cell in enumerate(row):
-            if place in words or place >= len(
-                table.tbody.tr.find_all("td") if table.tbody.tr else row
-            ):
-                cell["class"] = "words"

@@ -46,10 +46,10 @@ class Machine:
         packages = {package.name.lower(): package.version for package in metadata.distributions()}
         return {
             "parameters": dict(given),
-            "seeds": {name: entry["parameters"].get("seed") for name, entry in notebooks.items()},
+            "seeds": {name: run["parameters"].get("seed") for name, run in notebooks.items()},
             "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self.started, 1),
-            "peak_memory_mb": max(entry["peak_memory_mb"] for entry in notebooks.values()),
+            "peak_memory_mb": max(run["peak_memory_mb"] for run in notebooks.values()),
             "jobs": self.jobs or cpu_count(),
             "scheduler": self.scheduler,
             "platform": platform.platform(),
@@ -70,7 +70,8 @@ def _data_checksums(given: Mapping[str, Any]) -> dict[str, str]:
     return {name: checksum(path) for name, path in paths.items()}
 
 
-def _entry(job: Job, files: Sequence[str]) -> dict[str, Any]:
+def entry(job: Job, files: Sequence[str]) -> dict[str, Any]:
+    """What run.json says of one notebook."""
     parameters = job.notebook.defaults() | job.parameters
     return {
         "parameters": {name: value for name, value in parameters.items() if name != "output_dir"},
@@ -140,18 +141,18 @@ def reproduce(
         notebooks.append(ledger)
         values[LEDGER] = folder.earlier["notebooks"][LEDGER]["parameters"]
     entries = {
-        name: entry
-        for name, entry in folder.earlier["notebooks"].items()
-        if name not in values and all((folder.path / file).exists() for file in entry["files"])
+        name: run
+        for name, run in folder.earlier["notebooks"].items()
+        if name not in values and all((folder.path / file).exists() for file in run["files"])
     }
     with folder.staging() as stage:
-        for name in (name for entry in entries.values() for name in entry["files"]):
+        for name in (name for run in entries.values() for name in run["files"]):
             copy(folder.path / name, stage / name)
         with closing(compendium(notebooks, values, stage, machine)) as finished:
             for job, files in finished:
                 if job.error:
                     raise job.error
-                entries[job.notebook.name] = _entry(job, files)
+                entries[job.notebook.name] = entry(job, files)
                 tell(f"{job.notebook.name:<36}{job.seconds:7.1f} s")
         site.build(stage, find(source), entries)
         typed = {name: value for each in values.values() for name, value in each.items()}
@@ -180,8 +181,7 @@ def report(
         [job] = machine.run([Job(notebook, values, stage)])
         if job.error:
             raise job.error
-        entry = _entry(job, files_in(stage))
-        page = render(job.document, Path(entry["parameters"].get("file") or "").name)
+        page = render(job.document, Path(values["file"]).name)
         (stage / "report.html").write_text(page, encoding="utf-8")
-        folder.publish(stage, machine.record(values, {notebook.name: entry}))
+        folder.publish(stage, machine.record(values, {notebook.name: entry(job, files_in(stage))}))
     return folder.path / "report.html"

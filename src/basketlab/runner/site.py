@@ -16,6 +16,7 @@ from sphinx.util.docutils import docutils_namespace
 from basketlab.resources import ROOT
 from basketlab.runner.folder import copy, files_in
 from basketlab.runner.notebooks import Notebook, tagged
+from basketlab.runner.tables import aligned
 
 PAGES = Path(__file__).with_name("pages")
 _SETTINGS = {
@@ -24,6 +25,7 @@ _SETTINGS = {
     "myst_enable_extensions": ["dollarmath", "amsmath"],
     "myst_dmath_double_inline": True,
     "myst_heading_anchors": 3,
+    "myst_update_mathjax": False,
     "nb_execution_mode": "off",
     "nb_render_markdown_format": "myst",
     "smartquotes": False,  # users' text is shown as typed
@@ -48,6 +50,9 @@ def _title(document: nbformat.NotebookNode) -> str:
 def _add_notebook(path: Path, source: Path) -> str:
     document = nbformat.read(path, as_version=4)
     for cell in document.cells:
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            if "text/html" in data:
+                data["text/html"] = aligned(data["text/html"])
         if tagged(cell, "solution"):
             cell.metadata.tags.append("hide-cell")
             prompts = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Solution"}
