@@ -11,13 +11,47 @@ import pandas as pd
 
 # By category, causes before their effects: name, base chance of being bought, and price.
 RANGE = {
-    "Dairy": [("Whole milk", 0.24, 1.45), ("Oat drink", 0.16, 1.9), ("Eggs", 0.16, 2.4), ("Cheddar", 0.12, 3.2), ("Yoghurt", 0.11, 1.1)],
-    "Bakery": [("White loaf", 0.2, 1.3), ("Sourdough", 0.15, 2.8), ("Crumpets", 0.09, 1.0), ("Tortilla wraps", 0.1, 1.5)],
-    "Pasta": [("Spaghetti", 0.11, 1.2), ("Penne", 0.09, 1.2), ("Tomato sauce", 0.04, 1.8), ("Pesto", 0.03, 2.3)],
-    "Drinks": [("Tea bags", 0.1, 2.6), ("Coffee", 0.12, 4.5), ("Gin", 0.07, 16.0), ("Tonic water", 0.03, 1.4), ("Orange juice", 0.13, 2.1)],
-    "Snacks": [("Tortilla chips", 0.1, 1.7), ("Salsa", 0.02, 1.6), ("Biscuits", 0.09, 1.2), ("Chocolate", 0.14, 1.5)],
-    "Fresh": [("Bananas", 0.2, 0.9), ("Apples", 0.14, 1.9), ("Limes", 0.03, 0.8), ("Bacon", 0.06, 2.7), ("Parmesan", 0.03, 3.6), ("Butter", 0.06, 2.2)],
-}  # fmt: skip
+    "Dairy": [
+        ("Whole milk", 0.24, 1.45),
+        ("Oat drink", 0.16, 1.9),
+        ("Eggs", 0.16, 2.4),
+        ("Cheddar", 0.12, 3.2),
+        ("Yoghurt", 0.11, 1.1),
+    ],
+    "Bakery": [
+        ("White loaf", 0.2, 1.3),
+        ("Sourdough", 0.15, 2.8),
+        ("Crumpets", 0.09, 1.0),
+        ("Tortilla wraps", 0.1, 1.5),
+    ],
+    "Pasta": [
+        ("Spaghetti", 0.11, 1.2),
+        ("Penne", 0.09, 1.2),
+        ("Tomato sauce", 0.04, 1.8),
+        ("Pesto", 0.03, 2.3),
+    ],
+    "Drinks": [
+        ("Tea bags", 0.1, 2.6),
+        ("Coffee", 0.12, 4.5),
+        ("Gin", 0.07, 16.0),
+        ("Tonic water", 0.03, 1.4),
+        ("Orange juice", 0.13, 2.1),
+    ],
+    "Snacks": [
+        ("Tortilla chips", 0.1, 1.7),
+        ("Salsa", 0.02, 1.6),
+        ("Biscuits", 0.09, 1.2),
+        ("Chocolate", 0.14, 1.5),
+    ],
+    "Fresh": [
+        ("Bananas", 0.2, 0.9),
+        ("Apples", 0.14, 1.9),
+        ("Limes", 0.03, 0.8),
+        ("Bacon", 0.06, 2.7),
+        ("Parmesan", 0.03, 3.6),
+        ("Butter", 0.06, 2.2),
+    ],
+}
 EFFECTS = {
     ("Whole milk", "Oat drink"): -0.14,
     ("White loaf", "Sourdough"): -0.13,
@@ -63,7 +97,7 @@ lines = pd.DataFrame(
 )
 products["unit_margin"] = (products["price"] * rng.uniform(0.15, 0.4, len(products))).round(2)
 products["space"] = rng.integers(1, 4, len(products))
-products["current"] = np.where(products["base"] >= 0.12, "yes", "no")
+products["current"] = np.where(products["base"] >= 0.1, "yes", "no")
 folder = Path(__file__).parent
 lines.to_csv(folder / "example_baskets.csv", index=False)
 products.drop(columns="base").to_csv(folder / "example_products.csv", index=False)

@@ -33,7 +33,7 @@ quantity = None
 price = None
 channel = None
 name = None
-covariates = None  # columns to adjust for, such as the store
+covariates = None  # columns to adjust for, besides any month and store
 encoding = None
 separator = None
 decimal = None
@@ -60,14 +60,16 @@ from basketlab import plots
 from basketlab.baskets.placebo import placebo
 from basketlab.lab import shop
 from basketlab.lab.prose import listing, plain, say
+from basketlab.lab.shop import count, versus
 from basketlab.network.channels import compare_channels
 from basketlab.resources import DATA
 
-reading = dict(
-    products=products, layout=layout, basket=basket, product=product, customer=customer,
-    category=category, quantity=quantity, price=price, channel=channel, name=name,
-    covariates=covariates, encoding=encoding, separator=separator, decimal=decimal, sheet=sheet,
-)  # fmt: skip
+reading = {
+    "products": products, "layout": layout, "basket": basket, "product": product,
+    "customer": customer, "category": category, "quantity": quantity, "price": price,
+    "channel": channel, "name": name, "covariates": covariates, "encoding": encoding,
+    "separator": separator, "decimal": decimal, "sheet": sheet,
+}  # fmt: skip
 lab = bl.Lab(
     "13", seed=seed, profile=profile, output_dir=output_dir, file=file, **reading, top=top,
     fdr=fdr, size=size, objective=objective, keep=keep, exclude=exclude,
@@ -100,10 +102,10 @@ options = {option: getattr(given, option) for option in reading}
 if given.file is None:
     options["products"] = given.products or DATA / "example_products.csv"
 baskets = bl.read_baskets(given.file or DATA / "example_baskets.csv", **options)
-labels = shop.product_labels(baskets)
 kept, barred = shop.product_ids(baskets, given.keep), shop.product_ids(baskets, given.exclude)
 modelled, charges = shop.products_to_model(baskets, given.top, kept)
 baskets = baskets.with_focus(modelled)
+labels = shop.product_labels(baskets)
 baskets
 
 # %% [markdown] tags=["notebook-only"]
@@ -114,7 +116,8 @@ baskets
 # see what it finds when there is nothing to find, we repeat it on baskets drawn with no effects.
 
 # %%
-search = {"method": "adjusted", "fdr": given.fdr, "covariates": given.covariates or []}
+adjust_for = dict.fromkeys([*shop.usual_covariates(baskets), *(given.covariates or [])])
+search = {"method": "adjusted", "fdr": given.fdr, "covariates": list(adjust_for)}
 network = bl.discover(baskets, seed=given.seed, **search)
 model = bl.fit_demand(baskets, network)
 links = model.effects.sort_values("effect", key=abs, ascending=False, kind="stable")
@@ -140,12 +143,12 @@ false_links
 # and score the best sellers and the current range with the same equations.
 
 # %%
-current = list(model.products[model.catalogue.get("current", [])])
-room = given.size or (None if given.shelf_space else len(current) or min(10, len(modelled) // 2))
+current = list(model.products[model.catalogue.get("current", slice(0))])
+usual = max(len(current) or min(10, len(modelled) // 2), len(kept))
+room = given.size or (None if given.shelf_space else usual)
 aim = {"objective": given.objective, "recapture": given.recapture}
 rules = {"keep": kept, "exclude": [j for j in barred if j in modelled]}
 rules |= {"category_limits": given.category_limits, "shelf_space": given.shelf_space}
-room = room if given.size or room is None else max(room, len(kept))
 plan = model.best_assortment(room, time_limit=given.time_limit, **aim, **rules)
 sellers = model.best_sellers(room, **aim, **rules)
 plan
@@ -173,25 +176,20 @@ def pair(link):
     )
 
 
-def count(number, thing):
-    return f"{number or 'no':{',' if number else ''}} {thing}{'' if number == 1 else 's'}"
-
-
-def versus(value):
-    if abs(plan.value - value) < 0.0005 * abs(value) or value <= 0:
-        return "about the same as" if value > 0 else "more than"
-    return f"{abs(plan.value / value - 1):.1%} {'more' if plan.value > value else 'less'} than"
-
-
 # %%
 coverage = baskets.counts()[modelled].sum() / baskets.sizes.sum()
+scope = "all of them"
+if len(modelled) < len(labels):
+    scope = f"the {len(modelled):,} best sellers{' and products to keep' * bool(kept)}"
+    scope += f", which make up {coverage:.0%} of all purchases"
+explained = listing(["tastes", "the size of the trip", *(f"the {c}" for c in search["covariates"])])
 say(
-    f"{'These are made-up baskets. ' if given.file is None else ''}We read {len(baskets):,} "
-    f"baskets and {len(labels):,} products, and studied the {len(modelled):,} bought most often"
-    f"{', with those you keep' if len(modelled) > given.top else ''}. They make up {coverage:.0%} "
-    "of all purchases. A *link* joins two products that sell together more often (*complements*) "
-    "or less often (*substitutes*) than tastes and the size of the trip explain."
+    f"{'These are made-up baskets. ' * (given.file is None)}We read {len(baskets):,} baskets of "
+    f"{len(labels):,} products, and studied {scope}. A *link* joins two products that sell "
+    f"together more often (*complements*) or less often (*substitutes*) than {explained} explain."
 )
+
+# %%
 if links.empty:
     found = [
         "**No link stands out from chance.** This is a normal result. It does not prove that the "
@@ -202,7 +200,7 @@ else:
     found = [
         f"**{count(len(links), 'link')}:** {count(len(complements), 'pair')} of complements and "
         f"{count(len(substitutes), 'pair')} of substitutes. In baskets redrawn with no links, the "
-        f"same search found {np.mean(false_links):.2g}{' on average' * (len(false_links) > 1)}."
+        f"same search found {f'up to {max(false_links)}' if any(false_links) else 'none'}."
     ]
 for kind, rows in {"complements": complements, "substitutes": substitutes}.items():
     found += [f"**Strongest {kind}:** {pair(link)}." for link in rows.head(1).itertuples()]
@@ -214,23 +212,21 @@ for leader in pull[pull["sure"] > 0].nlargest(1, "sure").itertuples():
         f"{100 * leader.sure / leader.own:.0f} purchases of other products."
     )
 swaps = ranges[ranges["recommended"] & ~ranges["best_sellers"]]
-if swaps.empty:
-    advice = f"the best range of {len(plan.products)} is made of the best sellers."
-else:
+advice = f"the best range of {len(plan.products)} is made of the best sellers."
+if len(swaps):
     advice = (
         f"the recommended range of {len(plan.products)} has {count(len(swaps), 'product')} that a "
-        f"list of best sellers would miss. Its predicted {worth} {'are' if worth == 'purchases' else 'is'} "
-        f"{versus(sellers.value)} theirs."
+        f"list of best sellers would miss. In {worth}, the model expects it to bring "
+        f"{versus(plan.value, sellers.value)} the best sellers."
     )
 if current:
-    advice += (
-        f" It sells {versus(model.value(current, **aim))} the current range of {len(current)}."
-    )
+    gain = versus(plan.value, valued.value(valued.products.intersection(current), **aim))
+    advice += f" It should bring {gain} the {len(current)} studied products in your current range."
 found.append(f"**What to stock:** {advice}")
 say("\n".join(f"- {line}" for line in found))
 
 # %%
-cautions = ["Receipts show what sells together, not why. Try a change in a few stores first."]
+cautions = ["Receipts show what sells together, not why. Try a change on a small scale first."]
 if len(unsure := links[~links["directed"]]):
     cautions.append(
         f"For {count(len(unsure), 'link')} the data do not say which product leads. The "
@@ -271,17 +267,13 @@ if links.empty:
 else:
     drawn = shop.strongest_links(links, most_products=45, most_links=55)
     part = "Every link" if len(drawn) == len(links) else f"The {len(drawn)} strongest links"
-    say(
-        f"{part}. A thicker line is a larger effect. `network.graphml` opens in Gephi or Cytoscape."
-    )
+    say(f"{part}, thicker for a larger effect. `network.graphml` opens in Gephi or Cytoscape.")
     lab.figure("13_network", plots.draw_network(drawn, labels=labels))
 
 # %%
-degree = pd.concat([links["source"], links["target"]]).value_counts().sort_index()
-for rank, hub in enumerate(degree[degree > 1].nlargest(2).index, start=1):
-    own = links[(links["source"] == hub) | (links["target"] == hub)]
-    part = "all" if len(own) <= 10 else "the 10 strongest of"
-    say(f"**Around {plain(labels[hub])}:** {part} its {len(own)} links.")
+for rank, (hub, own) in enumerate(shop.hubs(links, most=2).items(), start=1):
+    part = "the 10 strongest of " * (len(own) > 10)
+    say(f"Around **{plain(labels[hub])}**: {part}its {len(own)} links.")
     lab.figure(f"13_around_{rank}", plots.draw_network(own.head(10), labels=labels, around=hub))
 
 # %% [markdown]
@@ -310,14 +302,17 @@ else:
 names = {"recommended": "Recommended", "best_sellers": "Best sellers", "current": "Current range"}
 stocked = {"recommended": plan.products} | others
 scores = pd.DataFrame(
-    [(len(each), 1000 * model.value(each, **aim)) for each in stocked.values()],
+    [
+        (len(each), 1000 * valued.value(valued.products.intersection(each), **aim))
+        for each in stocked.values()
+    ],
     pd.Index([names[key] for key in stocked], name="Range"),
     ["Products", f"Predicted {worth} per 1,000 baskets"],
 )
 proof = (
-    "No other range of the studied products does better under these rules."
+    "In the model, no other range of the studied products does better."
     if plan.optimal
-    else f"The search stopped at its time limit: the best range may be up to {plan.gap:.1%} better."
+    else f"The search ran out of time: the best range may be up to {plan.gap:.1%} better."
 )
 say(f"{proof} {shop.rules_in_words(room, rules, given.recapture, labels)}")
 lab.table("13_ranges", scores.reset_index()).set_index("Range").rename_axis(None)
@@ -355,8 +350,9 @@ curve = lab.table("13_sizes", 1000 * curve)
 best = curve["Recommended"]
 enough = best.index[best >= 0.8 * best.max()].min() if best.max() > 0 else sizes[0]
 say(
-    f"Of the sizes tried, {enough} is the smallest that reaches four fifths of the most that these "
-    f"{len(modelled)} products can bring.{' Shelf space is left out here.' * bool(given.shelf_space)}"
+    f"{count(enough, 'product').capitalize()} can bring {best[enough] / best.max():.0%} of the "
+    f"most that the {len(modelled)} studied can. The gap between the lines is what knowing the "
+    f"links is worth.{' The limit on shelf space is left out here.' * bool(given.shelf_space)}"
 )
 ax = curve.plot(style=["o-", "s--"], markersize=4, ylim=(0, None), xlim=(0, None))
 ax.set(xlabel="Products stocked", ylabel=f"Predicted {worth} per 1,000 baskets")
@@ -369,7 +365,8 @@ lab.figure("13_sizes")
 # %%
 say(
     f"The {worth} lost per 1,000 baskets if one product goes and all the others stay. A negative "
-    "loss is a gain, as when a substitute sells more. `drop_costs.csv` has every product."
+    "loss is a gain, as when a substitute sells more. Where a link's direction is unknown, "
+    "its part of the loss might belong to the other product. `drop_costs.csv` has every product."
 )
 losses = costs.assign(others=costs["knock_on"] + costs["recaptured"])[["own", "others", "change"]]
 losses.columns = ["Its own", "Of other products", "Total loss"]
@@ -390,8 +387,8 @@ say(
     "affects another. Any link found there is false. "
     f"In {count(len(false_links), 'such draw')} the search found {listing(false_links)}, against "
     f"{len(links):,} in the real baskets. The placebo tests tastes, trip size and chance. It cannot "
-    "reveal a link made by a season, a joint promotion or a shared shelf. To allow for those, name "
-    "a column such as the week or the store with `--covariate`."
+    "reveal a link made by something else, such as a joint promotion. If a column records such a "
+    "thing, name it with `--covariate`."
 )
 
 # %%

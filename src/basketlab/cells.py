@@ -72,7 +72,8 @@ class Column:
         typed = pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         codes = encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
         text = pd.Series(_as_text(encoded.dictionary), dtype="str")
-        return cls(name, codes, text, "." if typed else None).renamed(text)
+        column = cls(name, codes, text, "." if typed else None)
+        return column.renamed(text.where(column.counts() > 0))
 
     def renamed(self, values: pd.Series) -> Self:
         """The column with each value replaced. Equal ones merge, and missing ones empty a cell."""
@@ -120,7 +121,11 @@ class Column:
             problem = (
                 f"is not a number with the decimal mark {mark!r}. Correct it or set --decimal."
             )
-        if not self.decimal and not wrong.any() and readings[","].count() == text.count():
+        if (
+            not self.decimal
+            and not wrong.any()
+            and all(r.count() == text.count() for r in readings.values())
+        ):
             wrong = np.abs(readings[","] - readings["."]).to_numpy() > 0
             problem = "can be read in two ways. Give the decimal mark with --decimal."
         if wrong.any():

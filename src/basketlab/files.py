@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from basketlab.cells import Column
 from basketlab.errors import InputError, unknown
@@ -79,6 +80,15 @@ class Table:
             column = replace(column, codes=codes)
             column = column.renamed(column.values.where(column.counts() > 0))
         return replace(column, decimal=column.decimal or self.decimal)
+
+    def days(self, heading: str) -> Column:
+        """A column without any time of day in it."""
+        cells = self._body(self.find(heading))
+        if isinstance(cells, pa.ChunkedArray) and pa.types.is_timestamp(cells.type):
+            return Column.of(heading, cells.cast(pa.date32()))
+        del cells
+        column = self.column(heading)
+        return column.renamed(column.values.str.replace(r"[ T,]+\d{1,2}:\d\d.*$", "", regex=True))
 
     @property
     def rows(self) -> range:

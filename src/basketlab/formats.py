@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -109,7 +110,8 @@ def _parquet(path: Path) -> Grid:
 
     def cells(position: int) -> pa.ChunkedArray:
         with _readable(path.name):
-            return file.read([names[position]], use_threads=False).column(0)
+            coded = pq.ParquetFile(path, metadata=file.metadata, read_dictionary=[names[position]])
+            return coded.read([names[position]], use_threads=False).column(0)
 
     def every_row() -> Iterator[Sequence[Any]]:
         for batch in file.iter_batches(1024, columns=names):
@@ -118,14 +120,28 @@ def _parquet(path: Path) -> Grid:
     return Grid(path.name, every_row, lambda _: cells, "Parquet", [n.strip() for n in names])
 
 
+def _check_archive(path: Path) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could take all the memory."""
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path.name, sum(part.file_size for part in archive.infolist()))
+        for part in (name for name in archive.namelist() if "worksheets/" in name):
+            far = rb'<c r="([A-Z]{3})\d+"[^>/]*>|<row r="(\d{5,})"[^>/]*>'
+            ends = [set(end) for end in zip(*re.findall(far, archive.read(part)), strict=True)]
+            if ends and all(map(any, ends)):
+                raise InputError(
+                    f"{path.name} has cells as far as column {max(ends[0]).decode()} and row "
+                    "10,000, past the limit. Clear any stray cell, or save the sheet as CSV."
+                )
+
+
 def _workbook(path: Path, sheet: str | None) -> Grid:
     if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path.name, sum(part.file_size for part in archive.infolist()))
+        _check_archive(path)
     with CalamineWorkbook.from_path(path) as book:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{path.name}: {unknown('sheet', sheet, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)]
+        load = partial(book.get_sheet_by_name, load_merged_cells=path.suffix.lower() != ".ods")
+        sheets = [load(name) for name in ([sheet] if sheet else book.sheet_names)]
     # A cover note is not a table.
     tables = [one for one in sheets if one.height > 3 and one.width > 1]
     if len(tables) > 1:
@@ -133,6 +149,10 @@ def _workbook(path: Path, sheet: str | None) -> Grid:
         raise InputError(f"{path.name} has data on the sheets {names}. Choose one with --sheet.")
     chosen = tables[0] if tables else max(sheets, key=lambda one: one.height * one.width)
     rows = chosen.to_python(skip_empty_area=False)
+    # A receipt number merged down its lines belongs to each of them.
+    for (top, left), (bottom, right) in chosen.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+            row[left] = rows[top][left]
 
     def body(start: int) -> Callable[[int], pd.Series]:
         return lambda k: pd.Series([None if r[k] == "" else r[k] for r in rows[start:]], dtype="O")
@@ -182,6 +202,12 @@ def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
 
     def body(start: int) -> Callable[[int], pd.Series]:
         width = max(map(len, grid.head)) + 1
+        height = max(data.count(b"\n"), data.count(b"\r"))
+        if height > MAX_ROWS or height * width > MAX_BYTES:
+            raise InputError(
+                f"{path.name} has {height:,} rows of {width - 1:,} columns. The limits are "
+                f"{MAX_ROWS:,} rows and {MAX_BYTES:,} cells. Export fewer."
+            )
         with _readable(path.name):
             cells = pd.read_csv(
                 io.BytesIO(data),

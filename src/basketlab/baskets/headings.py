@@ -40,7 +40,10 @@ _USUAL = {
     "status": ["status orderstatus financialstatus"],
     "store": [_ids("store shop branch outlet"), "store shop branch outlet storename filiale"],
     "till": [_ids("till register terminal pos"), "till register terminal kasse"],
-    "date": ["date day datum orderdate invoicedate transactiondate", "datetime timestamp"],
+    "date": [
+        "date day datum orderdate invoicedate transactiondate",
+        "datetime timestamp createdat purchasedate saledate",
+    ],
     "margin": ["unitmargin marginperunit unitprofit margin profit marginpct marginpercent"],
     "cost": ["cost unitcost costprice"],
     "space": ["space shelfspace", "width", "facings"],

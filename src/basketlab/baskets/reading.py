@@ -1,16 +1,19 @@
 """From a till export to ``Baskets``, with an audit of what was read, dropped and merged."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from basketlab.baskets.catalogue import from_lines, merge_case, with_product_file
 from basketlab.baskets.core import Baskets, audit_table
 from basketlab.baskets.headings import HEADER_MARKS, candidates, recognise, some
 from basketlab.baskets.layouts import Lines, guess_layout, item_columns, list_lines, wide_lines
-from basketlab.baskets.receipts import item_lines, trips
+from basketlab.baskets.receipts import item_lines
+from basketlab.baskets.trips import read_trips
 from basketlab.errors import InputError, unknown
 from basketlab.files import Table, heading_key
 from basketlab.formats import Source
@@ -47,6 +50,34 @@ def _order_by_content(matrix: sparse.csr_array, table: pd.DataFrame) -> np.ndarr
     return np.lexsort([fingerprints, *others])[rng.permutation(len(table))]
 
 
+def _assemble(lines: Lines, catalogue: pd.DataFrame, trips: pd.DataFrame, wide: bool) -> Baskets:
+    """Without the baskets and products that have no purchase, unless a wide file spelt them out."""
+    pa.default_memory_pool().release_unused()  # or Arrow's spare memory adds to the peak
+    matrix = _quantities(lines)
+    is_trip = np.diff(matrix.indptr) > 0
+    is_trip[lines.basket if wide else []] = True
+    rows = np.flatnonzero(is_trip)
+    if not lines.ordered:
+        rows = rows[_order_by_content(matrix[rows], trips.iloc[rows])]
+    if not lines.ordered or len(rows) < len(trips):
+        matrix, trips = matrix[rows], trips.iloc[rows].reset_index(drop=True)
+    for column in trips.select_dtypes("category"):
+        trips[column] = trips[column].cat.remove_unused_categories()
+    counts = np.bincount(matrix.indices, minlength=len(catalogue))
+    unsold, everywhere = catalogue.index[counts == 0], catalogue.index[counts == len(rows)]
+    if len(unsold) and not wide:
+        matrix, catalogue = matrix[:, counts > 0], catalogue[counts > 0]
+    anonymous = int(trips["customer"].isna().sum()) if "customer" in trips else 0
+    cased = catalogue.index[catalogue.index.str.lower().duplicated()]
+    lines.findings += [
+        ("Baskets without a customer", anonymous, "Kept"),
+        ("Ids that differ from another only in case", len(cased), f"Kept apart: {some(cased, 3)}"),
+        ("Products in no basket", len(unsold), some(unsold)),
+        ("Products in every basket", len(everywhere), some(everywhere)),
+    ]
+    return Baskets(matrix, catalogue, trips)
+
+
 def _names(names: str | Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
@@ -77,7 +108,8 @@ def read_baskets(
 
     Args:
         basket: the column, or the columns, that identify a basket.
-        covariates: further columns to keep in ``trips``, which ``discover`` adjusts for.
+        covariates: further columns to keep in ``trips``, for ``discover(covariates=...)``.
+            A recognised store is kept as ``store``, and a date as ``month``.
         layout: ``lines`` (one per item), ``wide`` (one column per product) or ``list`` (one
             basket a line). By default it is told from the file.
         products: a file or frame with a row per product, and any of ``name``, ``category``,
@@ -115,49 +147,22 @@ def read_baskets(
     merged = spellings - len(lines.product.values)
     lines.findings.append(("Spellings of products", merged, "Merged: only case or spacing differs"))
 
-    of_trip = {role: roles[role] for role in ("customer", "channel") if role in roles}
-    if clash := {"customer", "channel"} & set(kept) - set(of_trip):
-        raise InputError(f"A covariate cannot be called {clash.pop()!r}. Rename the column.")
-    about_trips = trips(table, lines, of_trip | {h: h for h in kept if h not in of_trip.values()})
-    catalogue = from_lines(table, roles, lines)
-    is_trip = np.zeros(len(about_trips), bool)
-    is_trip[lines.basket if layout == "wide" else []] = True
-    matrix, findings, ordered = _quantities(lines), lines.findings, lines.ordered
-    del lines
-    if not matrix.nnz:
+    trips = read_trips(table, lines, roles, kept, key_is_chosen=bool(keys))
+    baskets = _assemble(lines, from_lines(table, roles, lines), trips, layout == "wide")
+    if not baskets.quantities.nnz:
         raise InputError(
             f"{table.name} holds no purchases. It needs rows with a basket, a product and, "
             "if there is such a column, a positive quantity."
         )
-
-    counts = np.bincount(matrix.indices, minlength=len(catalogue))
-    unsold = catalogue.index[counts == 0]
-    if layout != "wide" and len(unsold):
-        matrix, catalogue, counts = matrix[:, counts > 0], catalogue[counts > 0], counts[counts > 0]
-    rows = np.flatnonzero(is_trip | (np.diff(matrix.indptr) > 0))
-    if not ordered:
-        rows = rows[_order_by_content(matrix[rows], about_trips.iloc[rows])]
-    if not ordered or len(rows) < len(about_trips):
-        matrix, about_trips = matrix[rows], about_trips.iloc[rows].reset_index(drop=True)
-    for column in about_trips.select_dtypes("category"):
-        about_trips[column] = about_trips[column].cat.remove_unused_categories()
+    catalogue, findings = baskets.catalogue, lines.findings
     if listed:
-        catalogue = with_product_file(
-            catalogue, listed, of_item | {"product": roles.get("product")}, findings
-        )
-
-    everywhere = catalogue.index[counts == len(rows)]
-    shown = {role: roles[role] for role in (*given, "takings") if role in roles}
-    shown = {k: v for k, v in shown.items() if k not in ("store", "till", "date")}
-    shown |= {"basket": " + ".join(keys)} if keys else {}
-    columns = "".join(f"; {role}: {heading}" for role, heading in shown.items())
-    anonymous = int(about_trips["customer"].isna().sum()) if "customer" in roles else 0
+        of_item["product"] = roles.get("product")
+        catalogue = with_product_file(catalogue, listed, of_item, findings)
+    roles |= {"basket": " + ".join(keys)} if keys else {}
+    columns = "".join(f"; {role}: {heading}" for role, heading in roles.items())
     findings += [
-        ("Baskets without a customer", anonymous, "Each counts as a customer of its own"),
-        ("Products in no basket", len(unsold), some(unsold)),
-        ("Products in every basket", len(everywhere), some(everywhere)),
-        ("Baskets", len(rows), f"From {LAYOUTS[layout]}{columns}"),
-        ("Products", len(catalogue), f"{matrix.nnz:,} purchases in all"),
+        ("Baskets", len(baskets), f"From {LAYOUTS[layout]}{columns}"),
+        ("Products", len(catalogue), f"{baskets.quantities.nnz:,} purchases in all"),
     ]
-    audit = audit_table(finding for finding in findings if finding[1])
-    return Baskets(matrix, catalogue, about_trips, audit=audit)
+    audit = audit_table(finding for finding in dict.fromkeys(findings) if finding[1])
+    return replace(baskets, catalogue=catalogue, audit=audit)

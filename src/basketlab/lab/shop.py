@@ -20,10 +20,12 @@ _CHARGES = (
 
 
 def product_labels(baskets: Baskets) -> pd.Series:
-    """Each product's name, or else its id. Products that share a name also show their id."""
+    """Each product's name, or else its id. The id is added where a name could mislead."""
     ids = baskets.products.to_series()
     names = baskets.catalogue.get("name", ids).fillna(ids)
-    return names.mask(names.duplicated(keep=False), names + " (" + ids + ")").map(printable)
+    studied = ids.isin(baskets.focus or ids)
+    shared = names.duplicated(keep=False) & (~studied | names.where(studied).duplicated(keep=False))
+    return names.mask(shared, names + " (" + ids + ")").map(printable)
 
 
 def product_ids(baskets: Baskets, typed: Iterable[str] | None) -> list[str]:
@@ -40,7 +42,7 @@ def product_ids(baskets: Baskets, typed: Iterable[str] | None) -> list[str]:
 def products_to_model(
     baskets: Baskets, top: int | None, keep: Iterable[str] = ()
 ) -> tuple[list[str], list[str]]:
-    """The best sellers and those to keep; and the charges, such as postage, that were passed over."""
+    """The best sellers and those to keep; and the charges, such as postage, passed over."""
     if baskets.sizes.max() < 2:
         raise InputError(
             "No basket holds two products, so nothing links them. "
@@ -53,6 +55,39 @@ def products_to_model(
     return list(chosen), list(ranked[:top][charges[:top]])
 
 
+def usual_covariates(baskets: Baskets) -> list[str]:
+    """The month and the store, where they vary and have enough baskets each to learn from."""
+    levels = baskets.trips.filter(["month", "store"]).nunique()
+    return list(levels.index[levels.between(2, len(baskets) / 50)])
+
+
+def count(number: int, thing: str) -> str:
+    """As in "no links", "1 link" and "2 links"."""
+    return f"{f'{number:,}' if number else 'no'} {thing}{'' if number == 1 else 's'}"
+
+
+def versus(value: float, other: float) -> str:
+    """As in "4.3% more than"."""
+    if abs(value - other) <= 0.0005 * abs(other):
+        return "about the same as"
+    share = f"{abs(value / other - 1):.1%} " if other > 0 else ""
+    return f"{share}{'more' if value > other else 'less'} than"
+
+
+def hubs(links: pd.DataFrame, most: int) -> dict[str, pd.DataFrame]:
+    """The best-linked products that are not each other's neighbours, each with its links."""
+    ends = links[["source", "target"]]
+    degree = ends.stack().value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    found: dict[str, pd.DataFrame] = {}
+    for hub in degree.index[degree > 1]:
+        own = (ends == hub).any(axis=1)
+        if not ends[own].isin(list(found)).any(axis=None):
+            found[hub] = links[own]
+        if len(found) == most:
+            break
+    return found
+
+
 def pair_table(edges: pd.DataFrame, model: DemandModel, labels: pd.Series) -> pd.DataFrame:
     """Edges as a manager reads them, in percentage points."""
     points = edges[["effect", "low", "high"]].map(lambda x: f"{100 * x:+.1f}".replace("-", "−"))
@@ -62,7 +97,7 @@ def pair_table(edges: pd.DataFrame, model: DemandModel, labels: pd.Series) -> pd
         "the chance of": edges["target"].map(labels),
         "changes by (points)": points["effect"],
         "95% interval": points["low"] + " to " + points["high"],
-        "Its share of all baskets": usual.map("{:.1%}".format),
+        "Its share of baskets": usual.map("{:.1%}".format),
         "Direction": edges["directed"].map({True: "this way", False: "unknown"}),
     }
     return pd.DataFrame(columns).set_axis(range(1, len(edges) + 1))
