@@ -17,7 +17,6 @@ import papermill
 import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.translators import PythonTranslator
 
@@ -88,6 +87,10 @@ def _manager(job: Job, environment: Mapping[str, str], scratch: str) -> type[Asy
             super().__init__(**options, transport=transport, connection_file=file)
             job.kernel = self
 
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            with Path(scratch, "log").open("wb") as log:
+                await super().start_kernel(**options, stdout=log, stderr=log)
+
     return Manager
 
 
@@ -114,7 +117,13 @@ def _tidy(document: NotebookNode, job: Job, metadata: NotebookNode) -> NotebookN
 
 
 def _execute(job: Job, environment: Mapping[str, str]) -> None:
-    started, reached = time.monotonic(), [0]
+    started, place = time.monotonic(), job.notebook.name
+
+    def reach(cell: NotebookNode, cell_index: int) -> None:
+        # Counting from 0 after the injected cell is counting the notebook's own cells from 1.
+        nonlocal place
+        place = f"{job.notebook.name}, cell {cell_index}"
+
     source = job.notebook.read()
     metadata = source.metadata.copy()
     with TemporaryDirectory() as scratch:
@@ -129,18 +138,20 @@ def _execute(job: Job, environment: Mapping[str, str]) -> None:
                 start_timeout=300,
                 coalesce_streams=True,
                 kernel_manager_class=_manager(job, environment, scratch),
-                on_cell_execute=lambda cell, cell_index: reached.append(cell_index),
+                on_cell_execute=reach,
             )
             job.document = _tidy(document, job, metadata)
-        except (papermill.PapermillExecutionError, DeadKernelError) as error:
-            # Counting from 0 after the injected cell is counting the notebook's own from 1.
-            job.error = _explain(error, f"{job.notebook.name}, cell {reached[-1]}")
+        except papermill.PapermillExecutionError as error:
+            job.error = _explain(error, place)
+        except RuntimeError:
+            log = Path(scratch, "log").read_text(errors="replace")[-2000:]
+            job.error = NotebookError(f"{log}{place}: the kernel died, perhaps for want of memory.")
     job.seconds = time.monotonic() - started
 
 
 def _explain(error: Any, place: str) -> Exception:
-    if isinstance(error, DeadKernelError):
-        return NotebookError(f"{place}: the kernel died, most likely for want of memory.")
+    if error.ename == "MemoryError":
+        return NotebookError(f"{place} ran out of memory. Give it fewer products or baskets.")
     if error.ename == "InputError":
         refusal = InputError(error.evalue)
         refusal.add_note(place)

@@ -53,7 +53,6 @@ class Machine:
             "jobs": self.jobs or cpu_count(),
             "scheduler": self.scheduler,
             "platform": platform.platform(),
-            "code_sha256": code_version(),
             "data_sha256": _data_checksums(given),
             "notebooks": dict(sorted(notebooks.items())),
             "versions": {"python": platform.python_version(), **dict(sorted(packages.items()))},
@@ -75,6 +74,7 @@ def entry(job: Job, files: Sequence[str]) -> dict[str, Any]:
     parameters = job.notebook.defaults() | job.parameters
     return {
         "parameters": {name: value for name, value in parameters.items() if name != "output_dir"},
+        "code_sha256": code_version(),
         "seconds": round(job.seconds, 1),
         "peak_memory_mb": round(job.peak_memory / 2**20),
         "files": list(files),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
+from jupyter_client.manager import run_kernel
 
 import basketlab as bl
 from basketlab import parallel
@@ -124,3 +125,20 @@ def test_a_cluster_of_one_worker_still_does_the_work(cluster, monkeypatch):
         time.sleep(0.05)
     monkeypatch.setenv(parallel.SCHEDULER, cluster.scheduler_address)
     assert os.getpid() not in parallel_map(lambda _: os.getpid(), range(3))
+
+
+@pytest.mark.parametrize("interactive", [True, False])
+def test_a_progress_bar_shows_only_to_a_person_and_is_then_emptied(interactive):
+    code = """
+import time
+from basketlab.parallel import parallel_map
+_ = parallel_map(time.sleep, [1.1, 0], label="Waiting")"""
+    messages = []
+    with run_kernel() as kernel:
+        kernel.execute_interactive(code, allow_stdin=interactive, output_hook=messages.append)
+    assert not {"stream", "error"} & {message["msg_type"] for message in messages}
+    shown = [m["content"]["data"] for m in messages if m["msg_type"].endswith("display_data")]
+    if interactive:
+        assert "Waiting" in shown[0]["text/plain"] and shown[-1] == {}
+    else:
+        assert not shown
