@@ -89,6 +89,12 @@ def test_the_audit_says_what_happened_and_names_no_customer(saved):
     assert "c1" not in audit.to_csv()
 
 
+def test_a_product_that_nobody_saw_is_left_out(saved):
+    records = bl.read_records(saved(LONG + "c1,pasta,fusilli,0,0\n"))
+    assert records.to_frame().values.tolist() == ROWS
+    assert "pasta: fusilli" in records.audit.detail.tolist()
+
+
 def test_one_customer_may_choose_on_several_occasions(saved):
     text = "id,task,alt,choice\n1,1,a,1\n1,1,b,0\n1,2,a,0\n1,2,b,1\n"
     assert rows(saved(text)) == [["a|b", "a", 1], ["a|b", "b", 1]]

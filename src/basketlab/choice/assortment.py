@@ -59,7 +59,8 @@ def _branch(shelves: Sequence[Shelf], deadline: float) -> Answer:
     """Branch on the products that chains disagree about. The online optimum bounds each branch."""
     ticket = count()
     waiting = [(-np.inf, next(ticket), list(shelves))]
-    record, best = -np.inf, {}
+    record = -np.inf
+    best: Offers = {}
     while waiting and (not best or -waiting[0][0] > record + EXACT * abs(record)):
         if best and time.monotonic() > deadline:
             return best, -waiting[0][0]
@@ -110,8 +111,8 @@ def online(shelves: Sequence[Shelf], deadline: float) -> Answer:
         nonlocal shortfall
         offer, gaps = best_values(shelf, reward).offer, [0.0]
         for m in np.flatnonzero(~shelf.fits(offer)):
-            arrays = {"arrival": shelf.arrival[[m]], "transitions": shelf.transitions[[m]]}
-            alone = [replace(shelf, parent=None, price=reward, **arrays)]
+            arrival, moves = shelf.arrival[[m]], shelf.transitions[[m]]
+            alone = [replace(shelf, parent=None, price=reward, arrival=arrival, transitions=moves)]
             offers, bound = integer_program(alone, deadline)
             offer[m] = offers[shelf.name]
             gaps.append(bound - revenue_of(alone, offers))

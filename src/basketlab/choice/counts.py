@@ -95,7 +95,7 @@ class Records:
         """A category's data after each outcome of its parent. Empty offers say nothing."""
         seen = self.categories[name]
         sets, size = seen.offers.shape
-        rows = (self.count > 0) & seen.offers[:, 1:].any(axis=1)[seen.offer]
+        rows = (self.count > 0) & (seen.offers.sum(axis=1) > 1)[seen.offer]
         above = self.categories[parent] if parent else None
         after = above.choice[rows] if above else 0
         keys, group = np.unique(after * sets + seen.offer[rows], return_inverse=True)

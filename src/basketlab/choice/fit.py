@@ -139,10 +139,8 @@ def fit_choice(
         arrival = rows[:, 0].copy()
         rows[:, 0] = np.eye(rows.shape[1])[0]
         products = records.categories[data.name].products
-        always = data.pooled[0].offers[:, 1:].all(axis=0)
-        never_missing = tuple(
-            product for product, flag in zip(products, always, strict=True) if flag
-        )
+        always = np.flatnonzero(data.pooled[0].offers.all(axis=0))[1:]
+        never_missing = tuple(products[j - 1] for j in always)
         category = Category(data.name, arrival, rows, data.parent, products, never_missing)
         parts.append((category, data, fits))
     return ChoiceModel([category for category, _, _ in parts], _report(parts))

@@ -91,7 +91,7 @@ class ChoiceModel:
     ) -> Self:
         """A model with every row uniform on the simplex. Give each category's names, or a count."""
         random, tree, categories = np.random.default_rng(seed), parents or {}, []
-        names = {c: range(1, n + 1) if isinstance(n, Integral) else n for c, n in products.items()}
+        names = {c: range(1, n + 1) if np.ndim(n) == 0 else n for c, n in products.items()}
         for name in parents_first(list(names), tree):
             size, chains = len(names[name]) + 1, len(names[tree[name]]) + 1 if name in tree else 1
             moves = random.exponential(size=(chains, size, size)) * (1 - np.eye(size))
@@ -184,7 +184,7 @@ class ChoiceModel:
                     f"Offers in {name!r} need a flag for each outcome, the first true."
                 )
             pairs = zip(above, category.rows, strict=True)
-            chances[name] = sum(share * purchase_chances(rows, flags) for share, rows in pairs)
+            chances[name] = np.sum([p * purchase_chances(rows, flags) for p, rows in pairs], axis=0)
         return chances
 
     def revenue(self, prices: Any, offer: Any = None, *, robust: bool = False) -> float:
@@ -227,7 +227,8 @@ class ChoiceModel:
         sets = len(next(iter(offers.values())))
         count = random.multinomial(customers, np.full(sets, 1 / sets))
         offer = np.flatnonzero(count)
-        count, observed = count[offer], {}
+        count = count[offer]
+        observed: dict[str, Observed] = {}
         for name, category in self.categories.items():
             flags = np.ascontiguousarray(offers[name], bool)
             after = observed[category.parent].choice if category.parent else np.zeros(len(offer))

@@ -95,7 +95,8 @@ def dual(
 ) -> tuple[Offers, Solution]:
     """The flows of customers that earn most. With ``shared``, one offer serves all of a shelf."""
     problem = pulp.LpProblem("flows", pulp.LpMaximize)
-    sold, passed, stocked, most_sold = {}, {}, {}, {}
+    sold, passed, stocked = {}, {}, {}
+    most_sold: dict[str, np.ndarray] = {}
     for c, shelf in enumerate(shelves):
         y = sold[shelf.name] = _variables(problem, f"y{c}", shelf.arrival.shape)
         z = passed[shelf.name] = _variables(problem, f"z{c}", shelf.arrival.shape)

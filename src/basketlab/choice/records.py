@@ -31,7 +31,7 @@ _HEADINGS = {
     "chosen": "chosen choice selected bought purchased",
     "available": "available availability avail av offered instock",
     "category": "category productcategory",
-    "count": "count customers n frequency freq",
+    "count": "count customers n frequency",
     "price": "price unitprice margin",
 }
 _KNOWN = frozenset(" ".join(_HEADINGS.values()).split())
@@ -96,7 +96,7 @@ def _number_products(
         if heading_key(name) not in _OUTSIDE:
             alike.setdefault(_plain(name), []).append(name)
     check_size(category, int(offer.max(initial=0)) + 1, len(alike))
-    meant = {}
+    meant: dict[str, str] = {}
     for variants in alike.values():
         offers = [set(offer[codes == spellings.get_loc(name)]) for name in variants if variants[1:]]
         together = sum(map(len, offers)) > len(set().union(*offers))
@@ -106,8 +106,6 @@ def _number_products(
     if outside := sorted(set(spellings) - set(meant)):
         audit.append(("Read as no purchase", len(outside), f"{category}: {', '.join(outside)}"))
     products = tuple(sorted(set(meant.values()), key=_natural))
-    if not products:
-        raise InputError(f"Nothing is ever offered in {category!r}. Fill in its offers.")
     return products, pd.Index(products).get_indexer(spellings.map(meant))[codes] + 1
 
 
@@ -157,7 +155,8 @@ def _wide_category(name: str, offered: pd.Series, chosen: pd.Series, audit: Audi
 
 def _wide_columns(table: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """Each category's columns of offers and of choices."""
-    offered, chosen = {}, {}
+    offered: dict[str, tuple[str, str]] = {}
+    chosen: dict[str, tuple[str, str]] = {}
     for heading in table.columns:
         if match := _WIDE.fullmatch(heading):
             name = match[1] or ONLY_CATEGORY
@@ -233,6 +232,23 @@ def _long(table: pd.DataFrame, audit: Audit) -> tuple[Records, list[Any]]:
     return Records.collect(categories, count), list(found.values())
 
 
+def _offered_only(records: Records, audit: Audit) -> Records:
+    """Nothing can be said of a product that no customer saw, so it is left out."""
+    categories = dict(records.categories)
+    for name, seen in records.categories.items():
+        shown, names = seen.offers[np.unique(seen.offer)].any(axis=0), np.array(seen.products, "O")
+        if not shown[1:].any():
+            raise InputError(f"Nothing is ever offered in {name!r}. Fill in its offers.")
+        if unseen := list(names[~shown[1:]]):
+            audit.append(
+                ("Never offered, and left out", len(unseen), f"{name}: {', '.join(unseen)}")
+            )
+            choice = shown.cumsum()[seen.choice] - 1
+            kept = tuple(names[shown[1:]])
+            categories[name] = Observed(kept, seen.offers[:, shown], seen.offer, choice)
+    return Records.collect(categories, records.count)
+
+
 def _findings(records: Records) -> Audit:
     audit = []
     for name, shares in records.shares.groupby("category", sort=False):
@@ -242,8 +258,7 @@ def _findings(records: Records) -> Audit:
         if not groups.counts[:, 0].any():
             audit.append(("Forced choice", 1, f"{name}: nobody left without a purchase"))
         for finding, which in {
-            "Never chosen, and kept": (products.chosen == 0) & (products.offered > 0),
-            "Never offered": products.offered == 0,
+            "Never chosen, and kept": products.chosen == 0,
             "Never missing": groups.offers[:, 1:].all(axis=0),
         }.items():
             if names := list(products.index[which]):
@@ -268,14 +283,12 @@ def read_records(source: Source | Records, **options: Any) -> Records:
     records, used = (_long if is_long else _wide)(table, notes)
     if not len(records):
         raise InputError(f"{table.attrs['source']} counts no customers. Check its count column.")
+    records = _offered_only(records, notes)
     counted = _find(table, "count")
+    how = f"from the column {counted}" if counted else "counted once each"
     audit = [
         ("Rows read", len(table), "the long form" if is_long else "the wide form"),
-        (
-            "Customers",
-            len(records),
-            f"from the column {counted}" if counted else "counted once each",
-        ),
+        ("Customers", len(records), how),
     ]
     if unused := [heading for heading in table.columns if heading not in [*used, counted]]:
         audit.append(("Columns not used", len(unused), ", ".join(unused)))

@@ -99,17 +99,17 @@ class Estimator:
     ) -> list[Fitted]:
         """Fit each chain under a Dirichlet prior towards ``target``."""
         prior = target * np.r_[strength[0], np.full(len(target) - 1, strength[1])][:, None]
-        # An entry that starts near zero hardly moves.
+        # An entry that starts near zero hardly moves, so each start has a little of the logit.
         inside = self.logit.rows
 
         def fit_one(m: int) -> Fitted:
             offers, counts = chains[m]
             start = 0.95 * (starts[m].rows if starts else target) + 0.05 * inside
             tolerance = self.tolerance * max(counts.sum(), 1)
-            rows, *report = self.climb(start, prior, offers, counts, tolerance, self.max_steps)
+            rows, past, done = self.climb(start, prior, offers, counts, tolerance, self.max_steps)
             unvisited = np.append(not len(offers), offers[:, 1:].all(axis=0))
             rows[unvisited] = target[unvisited]
-            return Fitted(rows, *report, strength)
+            return Fitted(rows, past, done, strength)
 
         if len(chains) > 1 and sum(groups.counts.size for groups in chains) > 50_000:
             return parallel_map(fit_one, range(len(chains)))
@@ -205,7 +205,11 @@ def proportional(data: Estimator) -> list[Fitted]:
 
 def greedy(data: Estimator) -> list[Fitted]:
     """The weight with the least absolute error on the very customers that were fitted."""
-    return _blended(data, lambda *fits: WEIGHTS[_scores(_misfit, *fits, data.separate).argmin(1)])
+
+    def weigh(pooled: np.ndarray, fits: list[Fitted]) -> np.ndarray:
+        return WEIGHTS[_scores(_misfit, pooled, fits, data.separate).argmin(axis=1)]
+
+    return _blended(data, weigh)
 
 
 def greedy_held_out(data: Estimator) -> list[Fitted]:

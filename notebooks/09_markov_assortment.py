@@ -1,0 +1,381 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 09 · Does cross-selling change the assortment?
+#
+# Dropping a product can pay, if its customers move to a dearer one. With two categories there is
+# more to weigh, since each pasta also sparks sales of sauce.
+#
+# Liu (2020) finds the best assortment with a linear program, and reports 1 to 5% more revenue than
+# from treating the categories apart. We write that program and its dual, see where it stops
+# being exact, and rerun the paper's Table 1. All customers in this notebook are simulated.
+
+# %% tags=["parameters"]
+seed = 0
+profile = "full"  # or "quick"
+output_dir = "runs/notebooks"
+repeats = None  # markets for each column of Table 1; None follows the profile
+
+# %%
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pulp
+from scipy.special import stdtrit
+
+import basketlab as bl
+from basketlab import plots
+from basketlab.choice.category import Category
+from basketlab.choice.surplus import Market
+from basketlab.lab.prose import listing, say
+from basketlab.parallel import parallel_map
+from basketlab.resources import DATA
+from basketlab.solver import InfeasibleError, solve
+
+lab = bl.Lab("09", seed=seed, profile=profile, output_dir=output_dir, repeats=repeats)
+repeats = lab.parameters.repeats or lab.scale(2, 20)
+
+# %% [markdown]
+# ## Two pastas and two sauces
+#
+# The notation is that of notebook [08](08_markov_chain_em.ipynb), with prices $r$ for pasta and
+# $s$ for sauce. Ravioli is the dearer pasta, but its buyers seldom want sauce. Spaghetti's do.
+
+# %%
+r, s = np.array([0, 10, 6]), np.array([0, 12, 5])
+arrival = np.array([0.1, 0.4, 0.5])
+P = np.array([[1, 0, 0], [0.1, 0, 0.9], [0.1, 0.9, 0]])
+spark = np.array([[0.7, 0.2, 0.1], [0.9, 0, 0.1], [0.1, 0.8, 0.1]])
+Q = np.array([[[1, 0, 0], [0.5, 0, 0.5], [0.4, 0.6, 0]]] * 3)
+pasta = Category("pasta", arrival, P, products=("ravioli", "spaghetti"))
+sauce = Category("sauce", spark, Q, parent="pasta", products=("pesto", "tomato"))
+shop, prices = bl.ChoiceModel([pasta, sauce]), {"pasta": r, "sauce": s}
+
+# %% [markdown]
+# With so few products we can try every pair of offers. Each cell is revenue per customer.
+
+# %%
+pastas = {"ravioli": ["ravioli"], "spaghetti": ["spaghetti"], "both": pasta.products}
+sauces = {"pesto": ["pesto"], "tomato": ["tomato"], "both": sauce.products}
+tried = {
+    column: {row: shop.revenue(prices, {"pasta": p, "sauce": q}) for row, p in pastas.items()}
+    for column, q in sauces.items()
+}
+pd.DataFrame(tried).rename_axis(index="pasta", columns="sauce")
+
+# %% [markdown]
+# ## The linear program
+#
+# Let $g_m$ be the worth of a customer who now wants pasta $m$. Let $h_{mj}$ be the worth of one
+# who chose $m$ and now wants sauce $j$. At each product the shop either sells or passes her on, and
+# her worth is the greater of the two:
+#
+# $$\begin{aligned} \min\ \sum_m \lambda_m g_m \quad\text{with}\quad
+# g_m &\ge r_m + \sum_j \sigma_{mj} h_{mj}, & g_m &\ge \sum_k P_{mk}\, g_k, \\
+# h_{mj} &\ge s_j, & h_{mj} &\ge \sum_k Q_{m,jk}\, h_{mk}. \end{aligned}$$
+#
+# No purchase has only the left-hand constraint. It still sparks sales of sauce, so $g_0$ is not
+# zero. The paper's program (4) drops the $m$ from some of these terms, and we put it back.
+
+# %%
+M, N = range(len(r)), range(len(s))
+primal = pulp.LpProblem("worth", pulp.LpMinimize)
+g = [primal.add_variable(f"g{m}") for m in M]
+h = [[primal.add_variable(f"h{m}_{j}") for j in N] for m in M]
+primal += pulp.lpDot(arrival, g)
+for m in M:
+    primal += g[m] >= r[m] + pulp.lpDot(spark[m], h[m])
+    if m:
+        primal += g[m] >= pulp.lpDot(P[m], g)
+    for j in N:
+        primal += h[m][j] >= s[j]
+        if j:
+            primal += h[m][j] >= pulp.lpDot(Q[m, j], h[m])
+worth = solve(primal).value
+
+# %% [markdown]
+# A product is stocked where selling is the tight constraint.
+
+# %%
+sell = r + (spark * [[v.value() for v in row] for row in h]).sum(axis=1)
+values = pd.DataFrame({"price": r, "sell": sell, "pass on": P @ [v.value() for v in g]})
+values["stock"] = values["sell"] >= values["pass on"]
+values.set_axis(pasta.outcomes).iloc[1:]
+
+# %% [markdown]
+# ## Its dual, and what the multipliers mean
+#
+# Each constraint has a multiplier, and each multiplier is a flow of customers. At pasta $m$, $w_m$
+# buy and $x_m$ are passed on. At sauce $j$ after $m$, $y_{mj}$ buy and $z_{mj}$ are passed on. What
+# leaves a product equals what enters it:
+#
+# $$\begin{aligned} \max\ \sum_m r_m w_m + \sum_{m,j} s_j y_{mj} \quad\text{with}\quad
+# w_m + x_m &= \lambda_m + \sum_k P_{km}\, x_k, \\
+# y_{mj} + z_{mj} &= \sigma_{mj} w_m + \sum_k Q_{m,kj}\, z_{mk}. \end{aligned}$$
+#
+# All flows are at least zero, and nobody is passed on from no purchase.
+
+
+# %%
+def flows(spark_sign=1):
+    dual = pulp.LpProblem("flows", pulp.LpMaximize)
+    w = [dual.add_variable(f"w{m}", 0) for m in M]
+    x = [dual.add_variable(f"x{m}", 0, None if m else 0) for m in M]
+    y = [[dual.add_variable(f"y{m}_{j}", 0) for j in N] for m in M]
+    z = [[dual.add_variable(f"z{m}_{j}", 0, None if j else 0) for j in N] for m in M]
+    dual += pulp.lpDot(r, w) + pulp.lpSum(pulp.lpDot(s, y[m]) for m in M)
+    for m in M:
+        dual += w[m] + x[m] == arrival[m] + pulp.lpDot(P[:, m], x)
+        for j in N:
+            sparked = spark_sign * spark[m, j] * w[m]
+            dual += y[m][j] + z[m][j] == sparked + pulp.lpDot(Q[m, :, j], z[m])
+    return solve(dual).value, pd.DataFrame({"buy, w": w, "passed on, x": x}).map(pulp.value)
+
+
+revenue, flow = flows()
+flow.set_axis(pasta.outcomes).abs()
+
+# %% [markdown]
+# The paper's dual (5) has the spark term on the wrong side. We can try that too.
+
+# %%
+try:
+    printed = f"gives {flows(spark_sign=-1)[0]:.3f}"
+except InfeasibleError:
+    printed = "has no feasible solution"
+plan = shop.best_assortment(prices)
+say(
+    f"The primal gives {worth:.3f}, the dual {revenue:.3f}, and the package {plan.value:.3f} with "
+    f"{listing(plan.products['pasta'] + plan.products['sauce'])}. With the printed sign, the dual "
+    f"{printed}."
+)
+
+# %% [markdown]
+# ## Online is not offline
+#
+# The program chooses a sauce offer for each $m$. A web shop can do that: it sees the pasta in the
+# basket first. A supermarket has one sauce shelf for everybody. The paper uses the same program
+# for both, and here is the smallest case where that fails.
+#
+# Half the customers buy the only pasta, at 1. All want the cheap sauce, at 4. If it is missing,
+# those with pasta take the dear sauce, at 10, and the others leave. A web shop hides the cheap sauce
+# from the first half only.
+
+# %%
+leave, trade_up = [[1, 0, 0], [1, 0, 0], [1, 0, 0]], [[1, 0, 0], [1, 0, 0], [0, 1, 0]]
+tiny = bl.ChoiceModel(
+    [
+        Category("pasta", [0.5, 0.5], [[1, 0], [1, 0]], products=("penne",)),
+        Category("sauce", [[0, 0, 1]] * 2, [leave, trade_up], "pasta", ("dear", "cheap")),
+    ]
+)
+tags = {"pasta": [0, 1], "sauce": [0, 10, 4]}
+web = tiny.best_assortment(tags, setting="online", method="dual")
+store = tiny.best_assortment(tags, setting="offline", method="milp")
+say(
+    f"Online, the linear program earns {web.value:g} per customer. Offline, the best shelf holds "
+    f"the {listing(store.products['sauce'])} sauce, and earns {store.value:g}."
+)
+
+# %% [markdown]
+# The offline problem needs a binary $b_j$ for each sauce, shared by every $m$. Added to the dual,
+#
+# $$y_{mj} \le \bar y_{mj}\, b_j, \qquad z_{mj} \le \bar z_{mj}\,(1 - b_j),$$
+#
+# and likewise for pasta. The bounds are the flows when nothing else is on offer. They can exceed
+# 1, since a customer can come back to a missing product. A limit on size is then
+# $\sum_j b_j \le K$. With no such limit the package takes a quicker exact route: it solves the
+# online problem, and branches on the products that the chains disagree about.
+#
+# ## The paper's Table 1
+#
+# The test customers follow no Markov chain. Each belongs to a segment, with a reservation price
+# for each product, and buys whatever leaves the greatest surplus. Her choice of a primary product
+# shifts her reservation prices for the secondary ones.
+#
+# The paper gives the scale of each column but not its distributions. We fixed ours beforehand:
+#
+# | Quantity | Normal columns (mean, s.d.) | Gamma columns (same mean) |
+# |---|---|---|
+# | Primary and secondary prices | (100, 20) and (50, 10) | shape 4 |
+# | Primary reservation price, over the price | (0.9, 0.2) | shape 16 |
+# | Secondary reservation price, over the price | (0.8, 0.2) | shape 16 |
+# | Shift in that ratio after each primary product | (0.1, 0.2) | as on the left |
+#
+# Each category has ten products, and an assortment holds each of them with chance one half.
+
+# %%
+design = pd.DataFrame(
+    {
+        "setting": ["offline", "online", "online", "offline", "offline"],
+        "customers": np.array([1, 1, 2, 2, 2]) * lab.scale(50_000, 1_000_000),
+        "assortments": np.array([5, 5, 5, 4, 4]) * lab.scale(100, 1000),
+        "segments": np.array([1, 1, 5, 10, 10]) * lab.scale(20, 100),
+        "family": ["normal", "normal", "normal", "gamma", "gamma"],
+    },
+    pd.Index(["Offline 1", "Online 2", "Online 3", "Offline 4", "Offline 5"], name="column"),
+)
+design
+
+# %% [markdown]
+# Model 1 fits the categories apart, and Model 2 links them. Both use the paper's estimate, with no
+# shrinkage. Accuracy is $1 - \sum |\text{predicted} - \text{actual}| / \sum \text{actual}$, over
+# each product's sales in fresh assortments with as many customers each as before. Revenue is the
+# true market's, worked out exactly. So is the true optimum, over all $2^{20}$ pairs of offers.
+
+
+# %%
+def accuracy(model, market, customers, draw):
+    offers, random = market.random_offers(lab.scale(100, 500), draw), np.random.default_rng(draw)
+    predicted, true = model.chances(offers), market.chances(offers)
+    actual = {name: random.multinomial(customers, true[name] * (1 - 1e-12)) for name in true}
+    wrong = sum(np.abs(customers * predicted[name] - actual[name])[:, 1:].sum() for name in true)
+    return 100 * (1 - wrong / sum(sales[:, 1:].sum() for sales in actual.values()))
+
+
+# %%
+def experiment(job):
+    (column, setting, customers, assortments, segments, family), draw = job
+    market = Market.random(10, segments, family=family, seed=draw)
+    records = market.simulate(customers, assortments=assortments, seed=draw)
+    row = {"column": column}
+    for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.items():
+        model = bl.fit_choice(records, parents, shrinkage="none")
+        plan = model.best_assortment(market.prices, setting=setting)
+        row[f"{name} accuracy (%)"] = accuracy(model, market, customers // assortments, draw + 1)
+        row[f"{name} revenue"] = market.revenue(plan.offers)
+    return row | {
+        "Offer everything": market.revenue(),
+        "True optimum": market.best_revenue(setting),
+    }
+
+
+# %%
+columns = [column for column in design.itertuples(name=None) for _ in range(repeats)]
+jobs = [(column, 10**6 * seed + 2 * k) for k, column in enumerate(columns)]
+runs = pd.DataFrame(parallel_map(experiment, jobs)).set_index("column")
+
+
+def lift_over_model_1(revenue):
+    return 100 * (runs[revenue] / runs["Model 1 revenue"] - 1)
+
+
+runs["Lift of Model 2 (%)"] = lift = lift_over_model_1("Model 2 revenue")
+by_column = runs.groupby("column", sort=False)
+means, margins = by_column.mean(), stdtrit(repeats - 1, 0.975) * by_column.sem()
+lab.table("liu_table_1", pd.concat({"mean": means, "95% margin": margins}, axis=1))
+(means.map("{:.2f}".format) + margins.map(" ± {:.2f}".format)).T
+
+# %% [markdown]
+# Each cell is a mean over markets with its 95% interval, and revenue is per customer. The paper
+# ran each column once, so the figure shows every one of our markets beside its result.
+
+# %%
+claims = pd.read_csv(DATA / "published" / "liu.csv", index_col="key").published
+keys = design.index.str.lower().str.replace(" ", "_")
+published = pd.Series(claims["lift_" + keys].to_numpy(), design.index)
+mean, margin = means["Lift of Model 2 (%)"], margins["Lift of Model 2 (%)"]
+ceiling = lift_over_model_1("True optimum").groupby("column", sort=False).mean()
+
+place = np.arange(len(design))
+spread = np.repeat(place, repeats) + np.tile(np.linspace(-0.3, -0.1, repeats), len(design))
+plt.plot(spread, lift, ".", color=plots.PALETTE[3], label="One market")
+plt.errorbar(place, mean, margin, fmt="o", capsize=4, label="Mean, with 95% interval")
+plt.plot(place + 0.15, published, "D", label="Published")
+plt.plot(place, ceiling, "_", markersize=24, markeredgewidth=2, label="True optimum, mean")
+plt.axhline(0, color=plots.NEUTRAL, linewidth=0.8)
+plt.xticks(place, design.index)
+plt.gca().set(xlabel="Column of Table 1", ylabel="Revenue over Model 1 (%)")
+plt.gcf().legend(loc="outside upper center", ncols=4)
+lab.figure("liu_table_1_lifts")
+
+# %% [markdown]
+# The paper's text has customers take the *dearest* product that they can afford, which is not the
+# greatest surplus. Taken literally, that leaves little to optimise: a wider range can only tempt
+# a customer upwards. We try it once.
+
+# %%
+literal = replace(Market.random(seed=seed), rule="dearest")
+say(
+    f"Under the literal rule, offering everything earns "
+    f"{literal.revenue() / literal.best_revenue():.2%} of the offline optimum."
+)
+
+# %% [markdown]
+# ## What we found
+
+# %%
+measures = {
+    "lift_": "Lift of Model 2 (%)",
+    "accuracy_1_": "Model 1 accuracy (%)",
+    "accuracy_2_": "Model 2 accuracy (%)",
+}
+for prefix, measure in measures.items():
+    lab.measure(dict(zip(prefix + keys, means[measure], strict=True)), data="simulated")
+
+within = published.between(lift.groupby("column").min()[design.index], by_column.max().iloc[:, -1])
+share = runs.filter(regex="revenue|everything").div(runs["True optimum"], axis=0).mean()
+ours, theirs = means["Model 2 accuracy (%)"], claims["accuracy_2_" + keys]
+say(
+    f"Over {repeats} markets a column, linking the categories changed revenue by "
+    f"{mean.min():+.2f} to {mean.max():+.2f}% on average. The paper reports {published.min():+.2f} "
+    f"to {published.max():+.2f}%. Our interval lies above zero in "
+    f"{listing(design.index[mean > margin], 'no column')}. Model 2 did worse than Model 1 in "
+    f"{(lift < -1e-9).sum()} of the {len(lift)} markets, so one run says little. The published lift "
+    f"is outside the range of our markets in {listing(design.index[~within], 'no column')}.\n\n"
+    f"Model 2 earned {share['Model 2 revenue']:.1%} of the true optimum, Model 1 "
+    f"{share['Model 1 revenue']:.1%}, and offering everything {share['Offer everything']:.1%}.\n\n"
+    f"Model 2's accuracy was {ours.min():.0f} to {ours.max():.0f}%, against the paper's "
+    f"{theirs.min():.0f} to {theirs.max():.0f}%. All of these figures depend on the distributions "
+    "that the paper leaves out, so a difference does not show that its runs were wrong."
+)
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** In our small shop, a pasta buyer plans her shelf with no thought of sauce. What does she
+# stock, and what does that cost the shop?
+
+# %% tags=["solution"]
+alone = bl.ChoiceModel([pasta]).best_assortment({"pasta": r}).products
+earned = shop.revenue(prices, plan.products | alone)
+say(f"She stocks {listing(alone['pasta'])}. The shop earns {earned:.2f}, not {plan.value:.2f}.")
+
+# %% [markdown]
+# **2.** Space is short. Fit both models to one market, and allow three products a category. What
+# does each earn in the true market?
+
+# %% tags=["solution"]
+market = Market.random(lab.scale(6, 10), seed=seed)
+records = market.simulate(100_000, seed=seed)
+for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.items():
+    small = bl.fit_choice(records, parents, shrinkage="none").best_assortment(market.prices, size=3)
+    say(
+        f"{name} expects {small.value:.1f} per customer, and earns {market.revenue(small.offers):.1f}."
+    )
+
+# %% [markdown]
+# **3.** In the online case above, give every customer the same matrix $Q$. Show that the web shop
+# loses its advantage, and say why.
+
+# %% tags=["solution"]
+same = bl.ChoiceModel([tiny["pasta"], replace(tiny["sauce"], transitions=trade_up)])
+both = [same.best_assortment(tags, setting=setting).value for setting in ("online", "offline")]
+say(
+    f"Online earns {both[0]:g} and offline {both[1]:g}. The constraints on $h$ hold $Q$ and $s$, "
+    "but not σ. So with one $Q$, the same offer is best after every pasta."
+)
+
+# %% [markdown]
+# Next: [10](10_robust_assortment.ipynb) asks what to do with a few hundred customers in place of
+# millions.
