@@ -1,8 +1,8 @@
 """Edges that taste, trip size and chance do not explain. See docs/discovery.md."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,15 @@ from scipy.special import ndtr, ndtri
 from basketlab.baskets.core import Baskets, audit_table
 from basketlab.errors import InputError
 from basketlab.network.association import Association, associate, slopes
+from basketlab.network.columns import Screened, check_shape
 from basketlab.network.graph import Network
 from basketlab.network.knowledge import Knowledge
 from basketlab.network.order import OrderSearch, compelled, shortlist
 from basketlab.network.orientation import edge_table
+from basketlab.network.pc import check_level
 from basketlab.parallel import parallel_map
 
+COLUMNS = ["source", "target", "directed", "effect", "low", "high", "q", "stability", "required"]
 # An arrow is drawn if the data are e times as likely under it as under the nearest alternative.
 ARROW_MARGIN = 2.0
 _SCREEN = -ndtri(0.025)
@@ -27,51 +30,59 @@ def _correlation(cross: np.ndarray) -> np.ndarray:
     return cross / np.outer(scale, scale)
 
 
-@dataclass(frozen=True, eq=False)
-class _Proposal:
-    """The order search's network, before its edges are tested."""
+def _inflation(association: Association) -> np.ndarray:
+    """How far least squares, which assumes equal and normal errors, overstates each pair's z²."""
+    naive = association.rows * _correlation(association.cross) ** 2
+    return np.maximum(naive / (association.z**2 + 1e-9), 0.5)
 
-    association: Association
-    search: OrderSearch
-    inflation: np.ndarray
-    rank: np.ndarray
-    arrows: np.ndarray
 
-    @classmethod
-    def of(
-        cls, association: Association, level: float, required: np.ndarray, allowed: np.ndarray
-    ) -> Self:
-        correlation, z = _correlation(association.cross), association.z
-        # BIC assumes equal, normal errors. Each pair pays by how far that overstates its z².
-        inflation = np.maximum(association.rows * correlation**2 / (z**2 + 1e-9), 0.5)
-        inflation = np.where(abs(correlation) > 0.5, np.minimum(inflation, 30), inflation)
-        candidates = shortlist(correlation, allowed & (abs(z) > min(_SCREEN, -ndtri(level / 2))))
-        penalty = np.where(candidates, ndtri(level / 2) ** 2 * inflation, np.inf)
-        search = OrderSearch(correlation, association.rows, np.where(required, 0, penalty))
-        rank = search.best_order()
-        return cls(association, search, inflation, rank, search.arrows(rank)[1])
+def _search(
+    association: Association, fdr: float, required: np.ndarray, allowed: np.ndarray
+) -> OrderSearch:
+    """An order search whose bar is what the false discovery rate sets at one edge a product."""
+    bar = -ndtri(fdr / max(len(allowed) - 1, 2))
+    correlation = _correlation(association.cross)
+    candidates = shortlist(correlation, allowed & (abs(association.z) > min(_SCREEN, bar)))
+    penalty = np.where(candidates, bar**2 * _inflation(association), np.inf)
+    return OrderSearch(correlation, association.rows, np.where(required, 0, penalty))
 
-    def loss(self, observed: np.ndarray) -> float:
-        """BIC of the network and the common cause together, on the observed cross-products."""
-        cross, (sources, targets) = self.association.cross, np.nonzero(self.arrows)
-        equations = np.eye(len(cross))
-        equations[targets, sources] = -slopes(cross, sources, targets)
-        noise = ((equations @ cross) * equations).sum(axis=1)
-        paths = np.linalg.inv(equations)
-        implied = (paths * noise) @ paths.T + observed - cross
-        sign, volume = np.linalg.slogdet(implied)
-        misfit = volume + np.trace(np.linalg.solve(implied, observed)) if sign > 0 else np.inf
-        return self.association.rows * misfit + self.search.penalty[self.arrows].sum()
 
-    def stability(self, resamples: int, seed: int) -> np.ndarray:
-        """The share of resamples in which each product, in this order, picks each parent."""
+def _bic(search: OrderSearch, rank: np.ndarray, net: np.ndarray, observed: np.ndarray) -> float:
+    """BIC of an order's network for ``net``, plus the common cause that makes up ``observed``."""
+    arrows = search.arrows(rank)[1]
+    sources, targets = np.nonzero(arrows)
+    equations = np.eye(len(net))
+    equations[targets, sources] = -slopes(net, sources, targets)
+    noise, paths = ((equations @ net) * equations).sum(axis=1), np.linalg.inv(equations)
+    implied = (paths * noise) @ paths.T + observed - net
+    sign, volume = np.linalg.slogdet(implied)
+    misfit = volume + np.trace(np.linalg.solve(implied, observed)) if sign > 0 else np.inf
+    return search.rows * misfit + search.penalty[arrows].sum()
 
-        def refit(draw: int) -> np.ndarray:
-            correlation = _correlation(self.association.resampled((seed, draw)))
-            search = OrderSearch(correlation, self.search.rows, self.search.penalty)
-            return search.arrows(self.rank)[1]
 
-        return np.mean(parallel_map(refit, range(resamples)), axis=0)
+def _settle_common_cause(
+    plain: Association, search_in: Callable[[Association], OrderSearch]
+) -> tuple[Association, np.ndarray]:
+    """The common cause is kept only if it explains the baskets better than edges alone do."""
+    shifted, cost = plain.with_common_cause()
+    with_it, without = search_in(shifted), search_in(plain)
+    rank = with_it.climb()
+    other = without.climb(rank)
+    cost += _bic(with_it, rank, shifted.cross, plain.cross)
+    better = cost < _bic(without, other, plain.cross, plain.cross)
+    return (shifted, rank) if better else (plain, other)
+
+
+def _stability(
+    association: Association, search: OrderSearch, rank: np.ndarray, seeds: list[tuple[int, int]]
+) -> np.ndarray:
+    """The share of resamples in which each product, in this order, picks each parent."""
+
+    def refit(seed: tuple[int, int]) -> np.ndarray:
+        correlation = _correlation(association.resampled(seed))
+        return replace(search, correlation=correlation).arrows(rank)[1]
+
+    return np.mean(parallel_map(refit, seeds) or [np.full(search.penalty.shape, np.nan)], axis=0)
 
 
 def _twins(association: Association) -> np.ndarray:
@@ -91,7 +102,9 @@ def _effects(association: Association, sources: np.ndarray, targets: np.ndarray)
     table = association.regress(sources, targets)
     margin = ndtri(0.975) * table["se"]
     low, high = (table["effect"] - margin).clip(lower=-1), (table["effect"] + margin).clip(upper=1)
-    return table.assign(low=np.minimum(low, table["effect"]), high=np.maximum(high, table["effect"]))
+    return table.assign(
+        low=np.minimum(low, table["effect"]), high=np.maximum(high, table["effect"])
+    )
 
 
 def discover_adjusted(
@@ -114,36 +127,28 @@ def discover_adjusted(
         promotions: one row a promoted ``product``, with the trip columns that say where and when.
         resamples: of the customers, for ``stability``. With 0 that column is empty.
     """
-    if not 0 < fdr < 1:
-        raise InputError(f"fdr must lie between 0 and 1, not {fdr}.")
+    check_level("fdr", fdr)
     if resamples < 0:
         raise InputError(f"resamples must be 0 or more, not {resamples}.")
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     names = sorted(set(products))
-    if not names:
-        raise InputError("There are no products to model. A network needs at least one.")
-    plain = associate(baskets, names, covariates, promotions)
-    categories = baskets.categories[names]
+    check_shape(len(baskets), len(names))
+    categories = baskets.categories.reindex(names)
     required, forbidden = (knowledge or Knowledge()).matrices(names, categories)
+
+    plain = associate(baskets, names, covariates, promotions)
     twins = _twins(plain) & ~(required | required.T | forbidden)
     copies = twins.any(axis=0)
     allowed = plain.pairs & ~forbidden & ~copies & ~copies[:, None] | twins
-
-    # The search's level is what the false discovery rate allows at one edge a product.
-    level = fdr * min(2 / max(len(names) - 1, 1), 1)
-    shifted, cost = plain.with_common_cause()
-    options = [plain, shifted] if shifted.common.any() else [plain]
-    proposals = parallel_map(
-        lambda option: _Proposal.of(option.with_spread(categories), level, required, allowed),
-        options,
-    )
-    best = proposals[-1]
-    if len(proposals) > 1 and proposals[0].loss(plain.cross) <= best.loss(plain.cross) + cost:
-        best = proposals[0]
-    association = best.association
+    search_in = partial(_search, fdr=fdr, required=required, allowed=allowed)
+    association, rank = _settle_common_cause(plain, search_in)
+    association = association.with_spread(categories)
+    search = search_in(association)
+    rank = search.best_order(rank)
+    arrows = search.arrows(rank)[1]
 
     # An edge must hold both on its own and given the target's other parents.
-    sources, targets = np.nonzero(best.arrows)
+    sources, targets = np.nonzero(arrows)
     table = _effects(association, sources, targets)
     z = np.minimum(abs(table["z"].to_numpy()), abs(association.z[sources, targets]))
     q = _q_values(z, max(int(plain.pairs.sum()) // 2, len(z)))
@@ -152,17 +157,15 @@ def discover_adjusted(
         sources, targets, q = sources[kept], targets[kept], q[kept]
         table = _effects(association, sources, targets)
 
-    clear = best.search.margins(best.rank) > ARROW_MARGIN * best.inflation
-    directed = compelled(best.arrows, required, forbidden) & clear & ~twins | required | forbidden.T
-    stability = best.stability(resamples, seed)[sources, targets] if resamples else np.nan
-    rows = np.column_stack([sources, targets, directed[sources, targets]])
-    edges = edge_table(rows.tolist(), names).join(table[["effect", "low", "high"]])
-    edges = edges.assign(q=q, stability=stability, required=required[sources, targets])
+    clear = search.margins(rank) > ARROW_MARGIN * _inflation(association)
+    directed = compelled(arrows, required, forbidden) & clear & ~twins | required | forbidden.T
+    stability = _stability(association, search, rank, [(seed, k) for k in range(resamples)])
+    rows = list(zip(sources, targets, directed[sources, targets], strict=True))
+    edges = edge_table(rows, names, stability=stability, required=required)
+    edges = edges.join(table).assign(q=q)[COLUMNS]
 
-    findings = list(plain.findings)
-    for first, other in np.argwhere(twins):
-        detail = f"{names[other]} follows {names[first]} exactly, which carries the edges of both"
-        findings.append(("products tied together", 2, detail))
+    tied = {other: first for first, other in np.argwhere(twins).tolist()}
+    findings = association.findings + Screened(search.correlation, [], tied).findings(names)
     settings = {
         "fdr": fdr,
         "covariates": covariates,
@@ -183,6 +186,7 @@ def adjusted_effects(
     interval, ``low`` to ``high``), and the effects in ``draws`` resamples of the customers.
     """
     settings, names = network.settings, pd.Index(sorted(network.products))
+    check_shape(len(baskets), len(names))
     association = associate(
         baskets, list(names), settings.get("covariates", ()), settings.get("promotions")
     )

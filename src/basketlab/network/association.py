@@ -12,13 +12,12 @@ from scipy.special import ndtri, xlogy
 
 from basketlab.baskets.baseline import make_cells
 from basketlab.baskets.core import Baskets
-from basketlab.errors import InputError
 from basketlab.network.residuals import Residuals, cross_products, edge_sums, fit_residuals
 
-FEWEST_BASKETS = 30
 FEWEST_FOR_A_COMMON_CAUSE = 6
 _LOADING_VARIANCE = 0.4**2
 _WIDEST_SPREAD = 0.3
+_TASTE_ALLOWANCE = 0.75
 _TINY = 1e-9
 
 
@@ -137,7 +136,11 @@ class Association:
             wider = replace(self, spread=float(spread))
             if (wider._z(*moments) < ndtri(0.05)).sum() <= expected + np.sqrt(expected) + 2:
                 break
-        return wider
+        # Unseen tastes have a long positive tail, which the negative pairs understate.
+        spread = round(wider.spread * (1 + _TASTE_ALLOWANCE * self.residuals.pooled), 3)
+        detail = f"unrelated pairs differ by about {spread:.0%} in odds; an edge must stand out"
+        findings = [*self.findings, ("pairs held to a higher bar", self.pairs.sum() // 2, detail)]
+        return replace(self, spread=spread, findings=findings) if spread else self
 
     def regress(self, sources: np.ndarray, targets: np.ndarray) -> pd.DataFrame:
         """Each edge's effect given its target's other parents, its standard error and z-score.
@@ -222,11 +225,6 @@ def associate(
     A trip's size counts only the products that are not modelled. A count that held the pair under
     test would be their common effect, and holding it fixed would create an edge.
     """
-    if len(baskets) < (least := max(FEWEST_BASKETS, len(products) + 4)):
-        raise InputError(
-            f"A network of {len(products)} products needs at least {least} baskets, "
-            f"not {len(baskets)}. Add baskets or model fewer products."
-        )
     others = baskets.sizes - np.diff(baskets.matrix(products).indptr)
     keep, findings = _informative(baskets, others)
     cells = make_cells(
@@ -237,8 +235,8 @@ def associate(
     sold = cells.totals.sum(axis=0, dtype=float)
     varies = np.einsum("bii->i", blocks, dtype=float) > 0.2 + 1e-5 * sold
     for product in np.flatnonzero(~varies):
-        reason = {0: "in no basket", keep.sum(): "in every basket"}.get(
-            sold[product], "each customer buys it always or never"
+        reason = {0: "is in no basket used", keep.sum(): "is in every basket used"}.get(
+            sold[product], "is bought by each customer always or never"
         )
-        findings.append(("product without edges", 1, f"{products[product]}: {reason}"))
+        findings.append(("product left without edges", 1, f"{products[product]} {reason}"))
     return Association(residuals, blocks, variance, skew, varies, findings, np.zeros_like(skew))

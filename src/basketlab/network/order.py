@@ -21,7 +21,8 @@ from basketlab.network.knowledge import Knowledge
 from basketlab.network.orientation import Pattern, edge_table
 
 SHORTLIST = 50
-STARTS = 4
+THOROUGH_UP_TO = 100
+_STARTS = 4
 _TIE = 1e-6
 _RIDGE = 1e-8
 
@@ -134,29 +135,32 @@ class OrderSearch:
         losses = _places(self.correlation, self._price, rank, node, others) * self.rows
         return others, losses - losses[(rank[others] < rank[node]).sum()]
 
-    def _climb(self, rng: np.random.Generator) -> np.ndarray:
-        size = len(self.penalty)
-        needed = nx.DiGraph(np.argwhere(self.penalty == 0).tolist())
-        needed.add_nodes_from(range(size))
-        start = nx.lexicographical_topological_sort(needed, rng.random(size).__getitem__)
-        rank = np.argsort(list(start)).astype(float)
-        losses = [np.inf, np.inf, self.arrows(rank)[0]]
-        while losses[-1] < min(losses[:-2]) - 0.1:
+    def climb(self, rank: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
+        """Each node's place in an order that no single move improves, from this or a random one."""
+        rng, size = np.random.default_rng(seed), len(self.penalty)
+        if rank is None:
+            needed = nx.DiGraph(np.argwhere(self.penalty == 0).tolist())
+            needed.add_nodes_from(range(size))
+            start = nx.lexicographical_topological_sort(needed, rng.random(size).__getitem__)
+            rank = np.argsort(list(start))
+        rank = rank.astype(float)
+        patience, worthwhile = (2, 0.1) if size <= THOROUGH_UP_TO else (1, size / 10)
+        losses = [np.inf] * patience + [self.arrows(rank)[0]]
+        while losses[-1] < min(losses[:-patience]) - worthwhile:
             for node in rng.permutation(size):
                 others, changes = self._moves(rank, node)
                 # Moving among equally good places lets the search cross a plateau.
                 ties = np.flatnonzero(changes <= changes.min() + _TIE)
                 place = ties[rng.integers(len(ties))]
-                edges = [-1, *rank[others], size][place : place + 2]
-                rank[node] = rng.integers(*edges) + 0.5
+                rank[node] = rng.integers(*[-1, *rank[others], size][place : place + 2]) + 0.5
                 rank = rank.argsort().argsort().astype(float)
             losses.append(self.arrows(rank)[0])
         return rank
 
-    def best_order(self) -> np.ndarray:
-        """Each node's place in the best order found. The starts are the same on every call."""
-        starts = STARTS if len(self.penalty) <= 2 * SHORTLIST else 1
-        climbs = [self._climb(rng) for rng in np.random.default_rng(0).spawn(starts)]
+    def best_order(self, rank: np.ndarray | None = None) -> np.ndarray:
+        """The best of a few climbs, whose starts are the same on every call."""
+        others = range(1, _STARTS if len(self.penalty) <= THOROUGH_UP_TO else 1)
+        climbs = [self.climb(rank), *(self.climb(seed=seed) for seed in others)]
         return min(climbs, key=lambda rank: round(self.arrows(rank)[0], 4))
 
     def margins(self, rank: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ class Residuals(NamedTuple):
     factors: np.ndarray  # by level and product
     weight: np.ndarray  # by customer: restores the variance that fitting used up
     pool: int  # the customer who stands for those seen once, or -1
+    pooled: float  # their share of the baskets
 
 
 def fit_residuals(cells: Cells) -> Residuals:
@@ -54,6 +55,7 @@ def fit_residuals(cells: Cells) -> Residuals:
         np.ascontiguousarray(np.transpose(factors), np.float32),
         trips / np.maximum(trips - 1, 1) / max(1 - (shared - 1) / trips.sum(), 0.5),
         len(trips) - 1 if cells.pooled else -1,
+        float(cells.pooled * trips[-1] / trips.sum()),
     )
 
 
@@ -224,7 +226,11 @@ def _edge_sums(
 
 
 def edge_sums(
-    data: Residuals, targets: np.ndarray, effects: np.ndarray, contrasts: sparse.csr_array, slopes: np.ndarray
+    data: Residuals,
+    targets: np.ndarray,
+    effects: np.ndarray,
+    contrasts: sparse.csr_array,
+    slopes: np.ndarray,
 ) -> np.ndarray:
     """For each edge, sums of its score u·e: u is the source's residual given the target's other
     parents, and e the target's given them all.
@@ -242,5 +248,7 @@ def edge_sums(
     effects, slopes, weights = (v.astype(np.float32) for v in (effects, slopes, contrasts.data))
     starts, parents = contrasts.indptr.astype(np.int64), slot[contrasts.indices]
     edges = (slot, slot[targets], effects, starts, parents, slopes, weights)
-    parts = parallel_map(lambda task: _edge_sums(data, task, *edges), np.array_split(chunks, _TASKS))
+    parts = parallel_map(
+        lambda task: _edge_sums(data, task, *edges), np.array_split(chunks, _TASKS)
+    )
     return np.sum(parts, axis=0).T
