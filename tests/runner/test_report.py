@@ -74,6 +74,7 @@ def test_flags_become_parameters(basketlab, monkeypatch, words, expected):
     ("words", "message"),
     [
         ("analyze empty.csv", "empty"),
+        ("analyze shop.csv --top 4 --size 1 --keep P01 --keep P02", "keep"),
         ("analyze absent.csv", "absent.csv"),
         ("analyze empty.csv --recapture 2", "recapture"),
         ("choice empty.csv --parent sauce", "--parent"),
@@ -81,6 +82,7 @@ def test_flags_become_parameters(basketlab, monkeypatch, words, expected):
 )
 def test_bad_input_is_one_line(basketlab, write, words, message):
     Path("empty.csv").touch()
+    Path("shop.csv").symlink_to(DATA / "example_baskets.csv")
     result = basketlab(*words.split(), "--out", "out")
     assert result.exit_code == 2
     [line] = result.stderr.splitlines()
@@ -89,11 +91,11 @@ def test_bad_input_is_one_line(basketlab, write, words, message):
 
 
 @pytest.mark.parametrize(
-    ("command", "pattern"), [("analyze", "*basket*.csv"), ("choice", "*choice*.csv")]
+    ("command", "file"), [("analyze", "example_baskets.csv"), ("choice", "example_choices.csv")]
 )
-def test_a_command_takes_the_example_to_a_report(basketlab, tmp_path, command, pattern):
+def test_a_command_takes_the_example_to_a_report(basketlab, tmp_path, command, file):
     out = tmp_path / "out"
-    assert basketlab(command, min(DATA.rglob(pattern)), "--out", out).exit_code == 0
+    assert basketlab(command, DATA / file, "--out", out).exit_code == 0
     html = (out / "report.html").read_text(encoding="utf-8")
     assert "<table" in html and "<img" in html
     assert str(ROOT) not in html and str(tmp_path) not in html

@@ -150,9 +150,12 @@ def _execute(job: Job, environment: Mapping[str, str]) -> None:
 
 
 def _explain(error: Any, place: str) -> Exception:
+    """The kernel reports an exception by its name alone."""
+    import basketlab.solver  # noqa: F401 (it defines kinds of InputError)
+
     if error.ename == "MemoryError":
         return NotebookError(f"{place} ran out of memory. Give it fewer products or baskets.")
-    if error.ename == "InputError":
+    if error.ename in [kind.__name__ for kind in (InputError, *InputError.__subclasses__())]:
         refusal = InputError(error.evalue)
         refusal.add_note(place)
         return refusal
