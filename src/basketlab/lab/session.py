@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 if abs(value) < 1 else 4}g}"
+    return f"{value + 0:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:#.3g}"
 
 
 class Lab:

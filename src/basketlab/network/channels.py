@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -94,6 +95,7 @@ def compare_channels(
     Args:
         products: by default the modelled ones, up to the 50 best sellers.
         channels: two values of the trips' ``column``; by default its two most frequent.
+        alpha: the level of the edges' tests, over all pairs together.
         most_baskets: the most baskets to use from each channel.
     """
     check_level("alpha", alpha)
@@ -119,7 +121,9 @@ def compare_channels(
     swaps = rng.integers(2, size=(permutations + 1, match[-1] + 1), dtype=np.int8)[:, match]
     swaps[0] = 0
     values = values.reshape(len(rows), 2, -1)
-    run = partial(_densities, values=values, products=len(products), alpha=alpha)
+    # Chance edges would swamp the count, so the level is shared among the pairs.
+    level = alpha / max(comb(len(products), 2), 1)
+    run = partial(_densities, values=values, products=len(products), alpha=level)
     jobs = np.array_split(swaps, max(len(swaps) // _PERMUTATIONS_A_JOB, 1))
     densities = np.concatenate(parallel_map(run, jobs, label="Permutations"))
     edges, lead = densities.astype(int), densities[:, 0] - densities[:, 1]

@@ -6,8 +6,14 @@ from typing import Any, Literal
 
 from basketlab.baskets.core import Baskets
 from basketlab.errors import InputError, unknown
+from basketlab.network.adjusted import discover_adjusted
 from basketlab.network.graph import Network
 from basketlab.network.published import discover_published
+
+METHODS: dict[str, Callable[..., Network]] = {
+    "adjusted": discover_adjusted,
+    "published": discover_published,
+}
 
 
 def discover(
@@ -24,16 +30,11 @@ def discover(
     tastes and trip size alone explain. For their options, see ``discover_adjusted`` and
     ``discover_published``.
     """
-    methods: dict[str, Callable[..., Network]] = {"published": discover_published}
-    if method == "adjusted":
-        from basketlab.network.adjusted import discover_adjusted
-
-        methods["adjusted"] = discover_adjusted
-    if method not in methods:
-        raise unknown("method", method, methods)
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
     if not isinstance(baskets, Baskets):
         raise InputError("discover takes Baskets. Pass a file or a frame to read_baskets first.")
-    known = list(signature(methods[method]).parameters)[2:]
+    known = list(signature(METHODS[method]).parameters)[2:]
     if extra := options.keys() - known:
         raise unknown(f"option of the {method} method", min(extra), known)
-    return methods[method](baskets, baskets.modelled(top), seed=seed, **options)
+    return METHODS[method](baskets, baskets.modelled(top), seed=seed, **options)

@@ -67,7 +67,7 @@ def _search_depth(
     while len(waiting) and (part := max(budget - spent, 0) // len(waiting)) > 2 * allowed:
         allowed, run = part, partial(search, size=depth, work_allowed=part)
         shares = np.array_split(pairs[waiting], _SHARES) if share else []
-        results = parallel_map(run, shares) if share else [run(pairs[waiting])]
+        results = parallel_map(run, shares, local=True) if share else [run(pairs[waiting])]
         correlations[waiting], found = map(np.concatenate, zip(*results, strict=True))
         outcomes[waiting] = found
         spent += int(found[:, 1].sum())

@@ -1,0 +1,176 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 00 · What should a shop stock when one purchase leads to another?
+#
+# A shopper who picks up spaghetti often picks up sauce. If the shop drops the spaghetti, it loses
+# some of the sauce too. So the best range is not always the list of best sellers.
+#
+# This notebook goes the whole way once: from a year of receipts to a network of products, to the
+# size of each effect, to an assortment. The later notebooks slow down at each step.
+
+# %% tags=["parameters"]
+seed = 0
+profile = "full"  # or "quick"
+output_dir = "runs/notebooks"
+theme = "pasta"  # or snacks, bakery, prepared, unprepared
+size = 10  # products in the assortment
+
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+
+import basketlab as bl
+from basketlab import plots
+from basketlab.lab.prose import listing, plain, say
+
+lab = bl.Lab("00", seed=seed, profile=profile, output_dir=output_dir, theme=theme, size=size)
+
+# %% [markdown]
+# ## The idea, in three products
+#
+# Write $d_j$ for the sales of product $j$ per basket, and $y_j = 1$ if it is stocked. A stocked
+# product sells at its base rate $a_j$, plus a share $\beta_{ij}$ of the sales of each product $i$
+# that leads to it:
+#
+# $$d_j = y_j \max\Big(0,\; a_j + \sum_i \beta_{ij}\, d_i\Big).$$
+#
+# Take a made-up shop that sells spaghetti (0.2 a basket), milk (0.22) and sauce. The sauce has
+# $a = 0.11$, and half of the spaghetti's buyers add it, so it sells $0.11 + 0.5 \times 0.2 = 0.21$.
+# Now the shop has room for only two. The best sellers are milk and sauce. Are they the best pair?
+
+# %%
+rates = pd.DataFrame({"base": [0.2, 0.11, 0.22]}, index=["spaghetti", "sauce", "milk"])
+effect = pd.DataFrame({"source": ["spaghetti"], "target": ["sauce"], "effect": [0.5]})
+shop = bl.DemandModel.from_base_rates(rates, effect)
+ranges = [["spaghetti", "sauce"], ["milk", "sauce"], ["milk", "spaghetti"]]
+sales = pd.DataFrame([shop.sales(stocked) for stocked in ranges], map(" + ".join, ranges))
+sales.assign(total=sales.sum(axis=1))
+
+# %% [markdown]
+# They are the worst pair, because much of the sauce's sales belong to the spaghetti. To use this
+# in a real shop we must learn which products lead to which, and by how much.
+#
+# ## From receipts to a network
+#
+# We use the Complete Journey data, a year of one grocer's receipts. Its publishers disagree on
+# whether the households are real, so read every result as a result on this data set, and not as a
+# finding about shoppers. A *theme* is five related categories, and we model the ten best sellers
+# of each.
+
+# %%
+baskets = bl.load_theme(theme)
+if profile == "quick":
+    baskets, _ = baskets.split(0.3, seed)
+categories = baskets.categories[baskets.modelled()].unique()
+say(
+    f"We have {len(baskets):,} baskets from {baskets.trips['customer'].nunique():,} households. "
+    f"The categories are {listing(categories)}."
+)
+
+# %% [markdown]
+# Two products can share baskets for three dull reasons: the same households like both, both turn
+# up on large trips, or a third product leads to both. `discover` allows for all three, and draws
+# an edge only where a link remains.
+
+# %%
+network = bl.discover(baskets, seed=seed)
+model = bl.fit_demand(baskets, network)
+effects = model.effects.sort_values("effect", key=abs, ascending=False, ignore_index=True)
+lab.figure("00_network", plots.draw_network(effects.head(30)))
+
+# %% [markdown]
+# The drawing shows the strongest links, up to thirty. Blue joins complements and orange joins
+# substitutes. A line without a head is a link whose direction the data do not settle. "Milk (2)"
+# is the second most popular maker's milk.
+#
+# ## How large are the effects?
+#
+# An effect of 0.1 means that buying the source adds ten points to the chance of buying the
+# target. `low` and `high` are the ends of a 95% interval. These are the largest.
+
+# %%
+lab.table("00_effects", effects.drop(columns="se")).head(10)
+
+# %% [markdown]
+# ## The assortment
+#
+# We now choose the $K$ products with the greatest $\sum_j d_j$. A mixed-integer programme finds
+# them, and proves that no other choice is better.
+
+# %%
+plan = model.best_assortment(size=size)
+lab.table("00_assortment", plan.table[["category", "sales"]])
+
+# %% [markdown]
+# The network also tells us what dropping a product costs: its own sales, and the knock-on sales
+# of the products that it leads to.
+
+# %%
+losses = -1000 * model.drop_costs().head(12)[["own", "knock_on"]]
+losses.columns = ["its own sales", "knock-on sales"]
+losses[::-1].plot.barh(stacked=True, color=[plots.NEUTRAL, plots.COMPLEMENT], width=0.75)
+plt.gca().set(xlabel="Purchases lost per 1,000 baskets", ylabel="Product dropped")
+lab.figure("00_cost_of_dropping")
+
+# %% [markdown]
+# ## What we found
+
+# %%
+baseline = model.best_sellers(size)
+added = [product for product in plan.products if product not in baseline.products]
+text = f"Of {len(network.products)} products, {len(effects)} pairs are linked. "
+if len(effects):
+    top = effects.iloc[0]
+    text += f"The strongest link joins {listing([top.source, top.target])} ({top.effect:+.2f}). "
+text += f"The best {len(plan.products)} products sell {plan.value:.3f} per basket. "
+if added:
+    gain = plan.value / baseline.value - 1
+    text += f"That is {gain:.2%} more than the best sellers do, by bringing in {listing(added)}."
+else:
+    text += "They are the best sellers: here the effects are too small to change the choice."
+say(text)
+
+# %% [markdown]
+# These are estimates from observation, not from an experiment. Notebook
+# [11](11_which_edges_to_trust.ipynb) tests how far they can be trusted.
+#
+# ## Where to go next
+#
+# | You want to | Read |
+# |---|---|
+# | Learn how a network is found | [01](01_basket_data.ipynb), [02](02_causal_discovery_by_hand.ipynb), [03](03_synthetic_validation.ipynb) |
+# | Follow the network paper (Gaur, Kaynar and Zhu) | [04](04_hypothesis_1_networks.ipynb), [05](05_hypothesis_2_specifications.ipynb), [06](06_hypothesis_3_channels.ipynb), [07](07_network_assortment.ipynb) |
+# | Follow the Markov chain paper (Liu) | [08](08_markov_chain_em.ipynb), [09](09_markov_assortment.ipynb), [10](10_robust_assortment.ipynb) |
+# | Decide what to trust and what to use | [11](11_which_edges_to_trust.ipynb), [12](12_which_model_to_use.ipynb) |
+# | Analyse your own data | [13](13_your_baskets.ipynb), [14](14_your_choice_data.ipynb) |
+# | See what did and did not reproduce | [15](15_claims.ipynb) |
+#
+# ## Exercises
+#
+# **1.** A shop cares about money more than purchases. Which products enter the assortment when it
+# maximises revenue?
+
+# %% tags=["solution"]
+by_revenue = model.best_assortment(size=size, objective="revenue")
+say(f"These enter: {listing(sorted(set(by_revenue.products) - set(plan.products)))}.")
+
+# %% [markdown]
+# **2.** So far, a shopper who misses a product buys nothing in its place. Suppose that half of
+# them try another product of the same category. What does dropping the top product cost now?
+
+# %% tags=["solution"]
+first = plan.products[0]
+lost = [-1000 * model.what_if([first], recapture=rate)["change"].sum() for rate in (0, 0.5)]
+say(f"Dropping {plain(first)} loses {lost[1]:.0f} purchases per 1,000 baskets, not {lost[0]:.0f}.")
+
+# %% [markdown]
+# Next: [01](01_basket_data.ipynb) looks inside the baskets.
