@@ -7,6 +7,14 @@ import pulp
 
 from basketlab.errors import InputError
 
+_HEURISTICS = (
+    "mip_allow_restart",
+    "mip_heuristic_run_feasibility_jump",
+    "mip_heuristic_run_rens",
+    "mip_heuristic_run_rins",
+    "mip_heuristic_run_root_reduced_cost",
+)
+
 
 class InfeasibleError(InputError):
     """No solution meets every constraint."""
@@ -27,10 +35,20 @@ class Solution:
 
 
 def solve(
-    problem: pulp.LpProblem, *, time_limit: float | None = None, gap: float = 0.0
+    problem: pulp.LpProblem,
+    *,
+    time_limit: float | None = None,
+    gap: float = 0.0,
+    heuristics: bool = True,
 ) -> Solution:
-    """Solve with HiGHS, to within a relative ``gap``. The variables then hold their values."""
-    problem.solve(pulp.HiGHS(msg=False, timeLimit=time_limit, gapRel=gap, gapAbs=0, threads=1))
+    """Solve with HiGHS, to within a relative ``gap``. The variables then hold their values.
+
+    Without ``heuristics`` HiGHS branches at once, which is faster on a small problem.
+    """
+    options = dict.fromkeys(_HEURISTICS, heuristics)
+    problem.solve(
+        pulp.HiGHS(msg=False, timeLimit=time_limit, gapRel=gap, gapAbs=0, threads=1, **options)
+    )
     highs = problem.solverModel
     status, info = highs.getModelStatus(), highs.getInfo()
     if status == highspy.HighsModelStatus.kInfeasible:

@@ -33,11 +33,15 @@ def variables(
 
 def positions(names: pd.Index, *edges: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The column of each edge's source, and of its target."""
-    ends = np.concatenate([table[["source", "target"]].to_numpy(object) for table in edges])
-    found = names.get_indexer(ends.ravel())
-    if (found < 0).any():
-        raise unknown("product or control variable", ends.ravel()[found.argmin()], names)
-    return found[::2], found[1::2]
+    column = dict(zip(names.tolist(), range(len(names)), strict=True))
+    try:
+        sources, targets = (
+            np.array([column[name] for table in edges for name in table[end].tolist()], int)
+            for end in ("source", "target")
+        )
+    except KeyError as error:
+        raise unknown("product or control variable", error.args[0], names) from None
+    return sources, targets
 
 
 def _resampled(customers: np.ndarray, seed: Sequence[int]) -> np.ndarray:

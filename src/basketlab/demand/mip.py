@@ -13,6 +13,8 @@ from basketlab.solver import TimeLimitError, solve
 
 Variables = list[pulp.LpVariable]
 _TANGENTS = 24
+# Up to this many products, plain branching beats the solver's heuristics.
+_SMALL = 100
 
 
 def _dot(weights: np.ndarray, variables: Variables) -> pulp.LpAffineExpression:
@@ -42,14 +44,11 @@ def _printed(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables
 def _times(
     problem: pulp.LpProblem, name: str, amount: pulp.LpVariable, switch: pulp.LpVariable
 ) -> pulp.LpVariable:
-    """A variable equal to a bounded amount times a binary switch."""
-    low, high = amount.lowBound, amount.upBound
-    product = problem.add_variable(name, 0, high)
-    problem += product <= high * switch
-    problem += product <= amount - low * (1 - switch)
-    problem += product >= amount - high * (1 - switch)
-    if low > 0:
-        problem += product >= low * switch
+    """A variable equal to an amount, between 0 and its upper bound, times a binary switch."""
+    product = problem.add_variable(name, 0, amount.upBound)
+    problem += product <= amount.upBound * switch
+    problem += product <= amount
+    problem += product >= amount - amount.upBound * (1 - switch)
     return product
 
 
@@ -57,7 +56,7 @@ def _recaptured(
     problem: pulp.LpProblem, system: System, y: Variables
 ) -> dict[int, pulp.LpAffineExpression]:
     """The sales that each stocked product gains from the gaps in its category."""
-    gains = {}
+    gains: dict[int, pulp.LpAffineExpression] = {}
     for category, row in enumerate(system.members.toarray()):
         if not (total := system.spill @ row):
             continue
@@ -82,7 +81,13 @@ def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) 
     for j, base in enumerate(system.base):
         rate = base * y[j] + gains.get(j, 0)
         for i, effect in _parents(system, j):
-            rate += effect * _times(problem, f"w{i}_{j}", d[i], y[j])
+            w = _times(problem, f"w{i}_{j}", d[i], y[j])
+            rate += effect * w
+            # A stocked parent sells at least low[i]. Saying so cuts off fractional solutions.
+            if low[i] > 0 and effect > 0:
+                problem += w <= d[i] - low[i] * (y[i] - y[j])
+            elif low[i] > 0:
+                problem += w >= low[i] * (y[i] + y[j] - 1)
         # A product whose equation is negative sells nothing. That is the same as not stocking
         # it, unless it must be kept or its absence would send shoppers to its neighbours.
         if low[j] < 0 and (rules.keep[j] or j in gains):
@@ -124,7 +129,7 @@ def optimise(
     for limit, (usage, room) in enumerate(zip(rules.usage, rules.room, strict=True)):
         problem += _dot(usage, y) <= room, f"limit_{limit}"
     try:
-        solution = solve(problem, time_limit=time_limit, gap=gap)
+        solution = solve(problem, time_limit=time_limit, gap=gap, heuristics=len(y) > _SMALL)
     except TimeLimitError:
         return fallback, bound
     found = np.array([variable.value() > 0.5 for variable in y])

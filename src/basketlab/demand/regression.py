@@ -37,7 +37,7 @@ class Moments:
 
 def equations(targets: np.ndarray) -> dict[int, np.ndarray]:
     """The positions of the edges into each target that has any."""
-    return pd.Series(targets).groupby(targets).indices
+    return {target: np.flatnonzero(targets == target) for target in np.unique(targets).tolist()}
 
 
 class Clustered:

@@ -1,0 +1,275 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 05 · Product-level or category-level effects?
+#
+# Does every pasta lead to every sauce by the same amount? If so, a shop could reason about
+# categories and forget the products. Hypothesis 2 of Gaur, Kaynar and Zhu says that it cannot:
+# each edge needs an effect of its own.
+#
+# We fit their four specifications and compare them by AIC, as published. Then we test the
+# restrictions directly, and check on simulated baskets that the tests can be trusted.
+
+# %% tags=["parameters"]
+seed = 0
+profile = "full"  # or "quick"
+output_dir = "runs/notebooks"
+theme = None  # all five themes (one if quick), or pasta, snacks, bakery, prepared, unprepared
+file = None  # your own baskets, with a category column, in place of the themes
+alpha = 0.05  # level of each independence test, and of the tests of the restrictions
+subsamples = None  # 50, or 5 if quick
+threshold = 0.3  # an arrow must appear in more than this share of the subsamples
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import display
+
+import basketlab as bl
+from basketlab.baskets.simulate import World, random_world
+from basketlab.demand.comparison import Study
+from basketlab.lab.panels import load_panels, published_network, studies_by_context, tally
+from basketlab.lab.prose import listing, say
+
+data = {"theme": theme, "file": file}
+search = {"alpha": alpha, "subsamples": subsamples, "threshold": threshold}
+lab = bl.Lab("05", seed=seed, profile=profile, output_dir=output_dir, **data, **search)
+
+# %% [markdown]
+# ## Four specifications
+#
+# All four keep the causal network's edges and the equations of notebook 04. They differ in what
+# the effect $\beta_{ij}$ of product $i$ on product $j$ may depend on. Write $c(i)$ for the
+# category of $i$.
+#
+# | Specification | Effect | The paper's equation |
+# |---|---|---|
+# | (c) product to product | $\beta_{ij}$ | 6 |
+# | (d) category to category | $\beta_{c(i)\,c(j)}$ | 7 |
+# | (e) product to category | $\beta_{i\,c(j)}$ | 8 |
+# | (f) category to product | $\beta_{c(i)\,j}$ | 9 |
+
+# %%
+ENDS = {
+    "(c) product to product": ("product", "product"),
+    "(d) category to category": ("category", "category"),
+    "(e) product to category": ("product", "category"),
+    "(f) category to product": ("category", "product"),
+}
+FREE, *RESTRICTED = ENDS
+
+# %% [markdown]
+# ## Three edges, by hand
+#
+# In a made-up shop, spaghetti leads to both sauces, and penne to one. Under (d) all three edges
+# share one effect. Under (e) the two edges that leave spaghetti share one, and under (f) the two
+# that reach pesto do.
+
+# %%
+categories = {"spaghetti": "pasta", "penne": "pasta", "pesto": "sauces", "ragù": "sauces"}
+rates = pd.DataFrame({"category": categories, "base": 0.3})
+edges = [("spaghetti", "pesto", 0.1), ("spaghetti", "ragù", 0.5), ("penne", "pesto", 0.3)]
+arrows = pd.DataFrame(edges, columns=["source", "target", "effect"])
+shop = Study(World(rates, arrows).baskets(20_000, seed), bl.Network.from_edges(arrows))
+example = arrows.set_index(["source", "target"]).rename(columns={"effect": "true effect"})
+for spec, ends in ENDS.items():
+    example[spec] = shop.fit(arrows, shop.ties(arrows, *ends)).slopes.stack()
+example
+
+# %% [markdown]
+# A shared effect is close to the average of the effects that it replaces. It may appear in
+# several equations, so they must be fitted together. We maximise the likelihood by minimising
+#
+# $$\sum_j \frac{1}{s_j^2} \sum_t \Big(x_{tj} - a_j - \sum_{i \to j} \beta_{ij}\, x_{ti}\Big)^2,$$
+#
+# then updating each residual variance $s_j^2$, until nothing moves. Slopes on the control
+# variables stay free, and a product without a category is tied to no other.
+#
+# ## The comparison as published
+#
+# The samples and networks are those of notebook 04, and each AIC counts every equation. Unless
+# you gave a file, these are results on the Complete Journey data, not findings about shoppers.
+
+# %%
+panels = load_panels(lab)
+studies = {name: Study(p.sample, published_network(lab, p.sample)) for name, p in panels.items()}
+
+
+def specifications(studies):
+    rows = {}
+    for name, study in studies.items():
+        edges = study.causal()
+        fits = {spec: study.fit(edges, study.ties(edges, *ends)) for spec, ends in ENDS.items()}
+        for spec, fit in fits.items():
+            rows[name, spec] = (fit.parameters, fit.aic, fit.aic - fits[FREE].aic)
+    table = pd.DataFrame(rows.values(), rows.keys(), ["parameters", "AIC", "AIC above (c)"])
+    return table.rename_axis(["data", "specification"])
+
+
+published = specifications(studies)
+lab.table("gaur_table_4_specifications", published)
+
+# %% [markdown]
+# ## Testing the restrictions
+#
+# The paper also suggests a likelihood-ratio test. If $q$ restrictions are true, twice the loss in
+# log-likelihood is about $\chi^2_q$. That assumes independent baskets and errors of constant
+# variance. But customers come back, and a 0/1 purchase varies more when it is more likely.
+#
+# A Wald test needs neither assumption. It takes the differences $g$ between effects that ought to
+# be equal, and their covariance $V$ clustered by customer, and asks whether $g^\top V^{-1} g$ is
+# too large. For both tests an undirected edge enters one equation only. A p-value is missing
+# where nothing is tied, or where there are too few customers.
+
+
+# %%
+def tests(study, edges):
+    rows = {}
+    for spec in RESTRICTED:
+        ties = study.ties(edges, *ENDS[spec])
+        ratio, wald = study.likelihood_ratio(edges, ties), study.wald(edges, ties)
+        rows[spec] = (ratio.restrictions, ratio.statistic, ratio.p, wald.statistic, wald.p)
+    columns = ["restrictions", "likelihood ratio", "likelihood ratio p", "Wald", "Wald p"]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="specification"), columns)
+
+
+tested = {name: tests(study, study.one_way(study.causal())) for name, study in studies.items()}
+tested = lab.table("05_tests", pd.concat(tested, names=["data"]))
+tested.assign(**{name: tested[name].map("{:.1g}".format) for name in tested.filter(like=" p")})
+
+# %% [markdown]
+# ## Do the tests work?
+#
+# We simulate a world for each specification, with 15 products and a known network. Purchases are
+# fairly rare, as in real baskets. In world (d) all three restrictions are true. In (e) and (f)
+# only that one is, and in (c) none is.
+
+
+# %%
+def simulated(ends, rng):
+    world = random_world(rng, sizes=[5, 5, 5], density=0.2)
+    level = {"product": lambda name: name, "category": world.catalogue["category"]}
+    source, target = (level[by] for by in ends)
+    keys = [world.effects["source"].map(source), world.effects["target"].map(target)]
+    group = world.effects.groupby(keys).ngroup()
+    effects = world.effects.assign(effect=rng.uniform(0.02, 0.2, len(group))[group])
+    baskets = World(world.catalogue.assign(base=0.05), effects).baskets(5_000, rng)
+    return Study(baskets, bl.Network.from_edges(effects, baskets.products))
+
+
+# %%
+repeats, runs = lab.scale(3, 100), {}
+for number, (truth, ends) in enumerate(ENDS.items()):
+    for repeat in range(repeats):
+        study = simulated(ends, np.random.default_rng([seed, number, repeat]))
+        runs[truth, repeat] = tests(study, study.causal())
+runs = pd.concat(runs, names=["world", "repeat"])
+rejects = {test: runs[f"{test} p"] < alpha for test in ("likelihood ratio", "Wald")}
+rejects["AIC"] = runs["likelihood ratio"] > 2 * runs["restrictions"]
+rejected = 100 * pd.DataFrame(rejects).groupby(["world", "specification"]).mean()
+is_true = np.array([world in (spec, RESTRICTED[0]) for world, spec in rejected.index])
+verdicts = np.where(is_true, "true", "false")
+lab.table("05_known_answer", rejected.add_suffix(" rejects (%)").assign(restriction=verdicts))
+
+# %%
+rates_of = {"True restrictions": rejected[is_true], "False restrictions": rejected[~is_true]}
+figure, axes = plt.subplots(1, 2, sharey=True, figsize=(7.5, 2.4))
+for ax, (title, part) in zip(axes, rates_of.items(), strict=True):
+    part.mean().plot.barh(ax=ax, title=title, xlabel="Rejected (% of simulations)", xlim=(0, 112))
+    ax.bar_label(ax.containers[0], fmt="%.0f", padding=8)
+axes[0].axvline(100 * alpha, color="black", linestyle=":", label="test level")
+axes[0].legend(handles=axes[0].lines[-1:], loc="best")
+lab.figure("05_size_and_power")
+
+# %% [markdown]
+# ## One context at a time
+#
+# Tables 10 and 11 of the paper repeat the comparison in each sales channel. A file's `channel`
+# column is used if it has one. On Complete Journey, weekdays and weekends stand in, purely as a
+# demonstration.
+
+# %%
+by_context = {c: specifications(parts) for c, parts in studies_by_context(lab, panels).items()}
+for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
+    lab.table(f"gaur_table_{number}_specifications", table.assign(context=context))
+if by_context:
+    display(pd.concat(by_context, axis=1))
+else:
+    say("There are not two channels of a useful size here, so we skip this step.")
+
+# %% [markdown]
+# ## What we found
+
+
+# %%
+def products_win(table):
+    """Whether (c) beats every specification that ties something, where any does."""
+    saved = table["parameters"].groupby("data").transform("max") - table["parameters"]
+    return table["AIC above (c)"][saved > 0].groupby("data").min() > 0
+
+
+wins, p = products_win(published), tested[["likelihood ratio p", "Wald p"]].dropna()
+standing = [f"{spec[4:]} for {name}" for name, spec in p.index[p["Wald p"] >= alpha]]
+size, power = (part.mean() for part in rates_of.values())
+on_data = (
+    f"- **As published**, product-level effects have the lowest AIC in {tally(wins)}.\n"
+    f"- **Of {len(p)} restrictions tested**, the likelihood ratio rejects "
+    f"{(p['likelihood ratio p'] < alpha).sum()} and the clustered Wald test "
+    f"{len(p) - len(standing)}. Left standing: {listing(standing)}.\n"
+)
+say(
+    (on_data if len(wins) else "- **Nothing can be tied**: no edges share their categories.\n")
+    + f"- **In simulation**, at a level of {100 * alpha:g}%, the likelihood ratio rejects "
+    f"{size['likelihood ratio']:.0f}% of true restrictions, and the Wald test {size['Wald']:.0f}%. "
+    f"They reject {power['likelihood ratio']:.0f}% and {power['Wald']:.0f}% of false ones.\n\n"
+    "On real baskets the same data also chose the edges, so the p-values are a guide."
+)
+
+# %%
+source = "your file" if file else "Complete Journey"
+pooled = published.xs(RESTRICTED[0], level="specification").mean()
+measured = {"table4_category_aic": pooled["AIC above (c)"]}
+measured["table4_category_parameters"] = pooled["parameters"]
+if len(wins):
+    lab.measure(measured | {"table4_products_best": 100 * wins.mean()}, data=source)
+for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
+    share = 100 * products_win(table).mean()
+    lab.measure({f"table{number}_products_best": share}, data=f"{source}, {context}")
+
+# %% [markdown]
+# ## Exercises
+#
+# **1.** A restriction can be false and still harmless. On the first data set, how much of the
+# squared error among held-out customers does each specification remove?
+
+# %% tags=["solution"]
+name, study = next(iter(studies.items()))
+edges, held_out = study.causal(), study.moments_of(panels[name].held_out)
+fits = {spec: study.fit(edges, study.ties(edges, *ends)) for spec, ends in ENDS.items()}
+pd.Series({spec: 100 * fit.explained(held_out) for spec, fit in fits.items()}).to_frame("%")
+
+# %% [markdown]
+# **2.** Let every customer of the made-up shop repeat one basket five times. That adds no
+# information. What happens to the two statistics?
+
+# %% tags=["solution"]
+wide = World(rates, arrows).draw(300, seed)
+results = {}
+for times in (1, 5):
+    copies, customer = pd.concat([wide] * times), np.tile(wide.index, times)
+    baskets = bl.Baskets.from_wide(copies, rates["category"][wide.columns], customer=customer)
+    results[f"{times} of each"] = tests(Study(baskets, shop.network), arrows).iloc[0]
+pd.DataFrame(results).T[["likelihood ratio", "Wald"]]
+
+# %% [markdown]
+# Next, [06](06_hypothesis_3_channels.ipynb) asks whether one sales channel has a sparser network
+# than another.
