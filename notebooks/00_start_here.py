@@ -145,14 +145,20 @@ say(text)
 #
 # ## Where to go next
 #
-# | You want to | Read |
-# |---|---|
-# | Learn how a network is found | [01](01_basket_data.ipynb), [02](02_causal_discovery_by_hand.ipynb), [03](03_synthetic_validation.ipynb) |
-# | Follow the network paper (Gaur, Kaynar and Zhu) | [04](04_hypothesis_1_networks.ipynb), [05](05_hypothesis_2_specifications.ipynb), [06](06_hypothesis_3_channels.ipynb), [07](07_network_assortment.ipynb) |
-# | Follow the Markov chain paper (Liu) | [08](08_markov_chain_em.ipynb), [09](09_markov_assortment.ipynb), [10](10_robust_assortment.ipynb) |
-# | Decide what to trust and what to use | [11](11_which_edges_to_trust.ipynb), [12](12_which_model_to_use.ipynb) |
-# | Analyse your own data | [13](13_your_baskets.ipynb), [14](14_your_choice_data.ipynb) |
-# | See what did and did not reproduce | [15](15_claims.ipynb) |
+# - **How a network is found:** the [data](01_basket_data.ipynb),
+#   [PC by hand](02_causal_discovery_by_hand.ipynb) and a
+#   [test on known networks](03_synthetic_validation.ipynb).
+# - **The network paper** (Gaur, Kaynar and Zhu): its hypotheses on
+#   [networks](04_hypothesis_1_networks.ipynb), [categories](05_hypothesis_2_specifications.ipynb)
+#   and [channels](06_hypothesis_3_channels.ipynb), and its
+#   [assortments](07_network_assortment.ipynb).
+# - **The Markov chain paper** (Liu): [learning substitution](08_markov_chain_em.ipynb),
+#   [cross-selling](09_markov_assortment.ipynb) and [thin data](10_robust_assortment.ipynb).
+# - **Beyond the papers:** [which edges to trust](11_which_edges_to_trust.ipynb) and
+#   [which model to use](12_which_model_to_use.ipynb).
+# - **Your own data:** [receipts](13_your_baskets.ipynb) or
+#   [choice records](14_your_choice_data.ipynb).
+# - **What did and did not reproduce:** the [ledger of claims](15_claims.ipynb).
 #
 # ## Exercises
 #

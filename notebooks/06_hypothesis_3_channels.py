@@ -92,8 +92,8 @@ def paired_t_test(baskets, channels, seed):
 #
 # `compare_channels` first makes the two samples alike. It matches each customer's baskets in one
 # channel with as many of her baskets in the other. (A customer of only one channel is matched with
-# one of the other, of like rank in number of trips.) It then counts PC's edges on each side. So that
-# chance edges do not swamp the count, it divides α by the number of pairs.
+# one of the other, of like rank in number of trips.) It then counts PC's edges on each side.
+# So that chance edges do not swamp the count, it divides α by the number of pairs.
 #
 # If the channel makes no difference, we may swap the two sides of any match. So we swap at random
 # $B$ times, and see how often the first channel leads by as much as it really does:
@@ -112,7 +112,7 @@ def permutation_test(baskets, channels, seed, permutations):
 def both_tests(baskets, channels, seed=seed, permutations=99):
     t_test = paired_t_test(baskets, channels, seed)
     permuted = permutation_test(baskets, channels, seed, lab.scale(19, permutations))
-    return pd.concat({"paired t-test": pd.Series(t_test), "permutation": pd.Series(permuted)})
+    return pd.concat({"paired t-test": pd.Series(t_test), "permutation test": pd.Series(permuted)})
 
 
 # %% [markdown]
@@ -212,19 +212,18 @@ real
 # ## What we found
 
 # %%
-equal, unequal, sparser, _ = (row for _, row in rates.iterrows())
-say(
-    f"With no true difference, the paired t-test declares online sparser in {equal.iloc[0]:.0f}% of "
-    f"{repeats} panels at equal trips, and in {unequal.iloc[0]:.0f}% when online has half the trips. "
-    f"The permutation test does so in {equal.iloc[1]:.0f}% and {unequal.iloc[1]:.0f}%. When online "
-    f"truly has half the edges, at equal trips, they detect it in {sparser.iloc[0]:.0f}% and {sparser.iloc[1]:.0f}%."
-)
-if len(real):
-    significant = (real.xs("p", axis=1, level=1) <= 0.05).sum()
+for test, (equal, unequal, sparser, _) in rates.items():
     say(
-        f"On the receipts, {plain(channels[1])} is sparser than {plain(channels[0])} at the 5% level "
-        f"in {significant.iloc[0]} of {len(real)} comparisons by the t-test, and in "
-        f"{significant.iloc[1]} by the permutation test."
+        f"With no true difference, the **{test}** calls online sparser in {equal:.0f}% of "
+        f"{repeats} panels at equal trips, and in {unequal:.0f}% if online has half the trips. "
+        f"It detects a truly sparser network, at equal trips, in {sparser:.0f}%."
+    )
+if len(real):
+    by_t_test, by_permutation = (real.xs("p", axis=1, level=1) <= 0.05).sum()
+    say(
+        f"On the receipts, {plain(channels[1])} is sparser than {plain(channels[0])} in "
+        f"{by_t_test} of {len(real)} comparisons by the paired t-test, and in {by_permutation} "
+        "by the permutation test, at the 5% level."
     )
 
 # %%

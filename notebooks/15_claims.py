@@ -42,13 +42,14 @@ pd.set_option("display.max_rows", None)
 # %% [markdown]
 # ## The rule
 #
-# Write $p$ for the published value and $r$ for ours. Each claim is of one of four kinds.
+# Write $p$ for the published value and $r$ for ours. Each claim is of one of four kinds. An effect
+# of the wrong sign is not reproduced.
 #
 # | Kind | What it is | Reproduced if | Otherwise |
 # |---|---|---|---|
 # | share | A percentage | $\lvert r - p \rvert \le \min(2, p/2)$ | not reproduced |
 # | size | A count or a level | $\lvert r - p \rvert \le \lvert p \rvert / 4$ | not reproduced |
-# | effect | A difference, where 0 means none | the same | same direction if the signs agree, else not reproduced |
+# | effect | A difference, where 0 means none | as for a size | same direction, if the signs agree |
 # | private | A fact about the paper's own panel | never | not testable |
 
 

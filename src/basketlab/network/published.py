@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,7 +129,12 @@ def discover_published(
         raise InputError(f"threshold must be at least 0 and below 1, not {threshold}.")
     products = sorted(products)
     sample = paper_sample(baskets.with_focus(products), pool, seed)
-    settings = {"seed": seed, "alpha": alpha, "subsamples": subsamples, "customers": customers}
+    settings: dict[str, Any] = {
+        "seed": seed,
+        "alpha": alpha,
+        "subsamples": subsamples,
+        "customers": customers,
+    }
     counts, audit = edge_frequencies(
         sample, products, quantities=quantities, knowledge=knowledge, budget=budget, **settings
     )
