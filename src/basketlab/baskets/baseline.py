@@ -7,7 +7,7 @@ has no chance of a product that they never bought. So nothing here is baskets by
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,19 @@ from basketlab.baskets.core import Baskets
 from basketlab.errors import InputError, unknown
 
 LONGEST_RUN = 1024
+_FEWEST_RUNS = 10
 _SIZE_RATIO = 1.25
 _LEAST_IN_A_BAND = 30
 _NUMERIC_BANDS = 10
+
+# Kernels with the same options share their compiled helpers, which shortens the first run.
+# For the same reason they use plain loops where numpy's shorthand is slow to compile.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc"},
+    "no_cfunc_wrapper": True,
+}
+kernel = njit(cache=True, nogil=True, **_OPTIONS)
 
 
 class Fit(NamedTuple):
@@ -39,6 +49,7 @@ class Cells:
 
     A *run* is the unit of clustering and resampling: one customer's baskets. Customers seen once
     have no taste to learn, so they count as one customer, who is cut at random into many runs.
+    So is a customer with very many baskets, such as a shared guest account.
 
     Attributes:
         rows: each sorted basket's place in the original.
@@ -72,13 +83,16 @@ class Cells:
         if self.promoted is not None:
             first = self.levels[-1].min()
             shared[first:] = first + self.promoted[:, product]
-        cells, chances, tastes, factors = _logit(
-            starts[buyers], starts[buyers + 1], self.first_row, self.levels, shared, sold_in, sold
-        )
-        return Fit(cells, chances, buyers, tastes, factors[shared])
+        first, stop = starts[buyers], starts[buyers + 1]
+        cells = np.empty((stop - first).sum(), np.int64)
+        factors = np.ones(len(buyers) + len(shared) + 1)
+        design = (first, stop, self.first_row, self.levels, len(buyers) + shared)
+        odds = _logit(*design, sold_in.astype(np.int64), sold, cells, factors)
+        tastes, others = factors[: len(buyers)], factors[len(buyers) + shared]
+        return Fit(cells, odds / (1 + odds), buyers, tastes, others)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _logit(
     starts: np.ndarray,
     stops: np.ndarray,
@@ -87,32 +101,38 @@ def _logit(
     shared: np.ndarray,
     sold_in: np.ndarray,
     sold: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Newton's steps on one term at a time. Term 0 is the buyer."""
-    buyers, terms, count = len(starts), len(levels) + 1, (stops - starts).sum()
-    cells, baskets = np.empty(count, np.int32), np.empty(count, np.float32)
-    codes = np.empty((terms, count), np.uint32)
-    size = buyers + len(shared) + 1
-    observed, trips = np.zeros(size), np.zeros(buyers)
+    cells: np.ndarray,
+    factors: np.ndarray,
+) -> np.ndarray:
+    """Fill ``cells`` and ``factors`` and return the odds, by Newton's steps on each term in turn.
+
+    Term 0 is the buyer.
+    """
+    terms, count, size = len(levels) + 1, len(cells), len(factors)
+    baskets, odds, codes = np.empty(count), np.empty(count), np.empty((terms, count), np.uint32)
+    observed, expected, spread, step = (
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+        np.empty(size),
+    )
+    observed[:] = 0
     c = sale = 0
-    for buyer in range(buyers):
+    for buyer in range(len(starts)):
         for cell in range(starts[buyer], stops[buyer]):
             cells[c], baskets[c] = cell, first_row[cell + 1] - first_row[cell]
             codes[0, c] = buyer
-            trips[buyer] += baskets[c]
             for term in range(1, terms):
-                codes[term, c] = buyers + shared[levels[term - 1, cell]]
+                codes[term, c] = shared[levels[term - 1, cell]]
             if sale < len(sold) and sold_in[sale] == cell:
                 for term in range(terms):
                     observed[codes[term, c]] += sold[sale]
                 sale += 1
             c += 1
-    factors, odds = np.ones(size), np.empty(count)
-    for buyer in range(buyers):
-        factors[buyer] = observed[buyer] / max(trips[buyer] - observed[buyer], 1e-6)
+        missed = first_row[stops[buyer]] - first_row[starts[buyer]] - observed[buyer]
+        factors[buyer] = observed[buyer] / max(missed, 1e-6)
     for c in range(count):
         odds[c] = factors[codes[0, c]]
-    expected, spread = np.zeros(size), np.zeros(size)
     for _ in range(30):
         worst = 0.0
         for term in range(terms - 1, -1, -1):
@@ -124,7 +144,7 @@ def _logit(
                 expected[code[c]] += mean
                 spread[code[c]] += mean * miss
             # A weak prior keeps a thin level finite. Tastes need none, and must not be shrunk.
-            prior, step = 0.05 if term else 0.0, np.ones(size)
+            prior = 0.05 if term else 0.0
             for level in range(size):
                 if expected[level] > 0:
                     score = observed[level] - expected[level]
@@ -137,7 +157,7 @@ def _logit(
                 odds[c] *= step[code[c]]
         if worst < 0.01:
             break
-    return cells, odds / (1 + odds), factors[:buyers], factors[buyers:]
+    return odds
 
 
 def _size_bands(sizes: np.ndarray) -> np.ndarray:
@@ -204,8 +224,9 @@ def _runs(
     """Each basket's run. The cuts depend on what baskets hold, not on the order they came in."""
     rng = np.random.default_rng(0)
     trips = np.bincount(owner)[owner]
-    cut = np.flatnonzero(once | (trips > LONGEST_RUN))
-    content = bought[cut] @ rng.random(bought.shape[1]) + kind[cut] * np.pi + owner[cut] * np.e
+    cut = np.flatnonzero(once | (trips > min(LONGEST_RUN, len(owner) / _FEWEST_RUNS)))
+    content = bought[cut] @ rng.random(bought.shape[1]) + kind[cut] * np.pi
+    content += np.where(once, 0, 1 + owner)[cut] * np.e
     cut = rng.permutation(cut[np.argsort(content)])
     place = pd.Series(cut).groupby(owner[cut]).cumcount().to_numpy()
     piece = np.zeros(len(owner), int)

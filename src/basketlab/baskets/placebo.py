@@ -39,7 +39,9 @@ def _plant(
     by_cell[fit.cells] = fit.chances
     chances = by_cell[np.searchsorted(cells.first_row, rows, side="right") - 1]
     chances += np.bincount(place, added, len(rows))
-    return np.concatenate([buyers[~np.isin(buyers, rows)], rows[rng.random(len(rows)) < chances]])
+    return np.concatenate(
+        [buyers[~np.isin(buyers, rows, kind="table")], rows[rng.random(len(rows)) < chances]]
+    )
 
 
 def placebo(

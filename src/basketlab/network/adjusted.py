@@ -88,7 +88,7 @@ def _stability(
 def _twins(association: Association) -> np.ndarray:
     """``[first, other]`` for products that are always bought together, or never."""
     same = np.triu(abs(_correlation(association.cross)) > 1 - 1e-5, 1)
-    return same & ~same.any(axis=0)[:, None]
+    return same & (same.sum(axis=0) == 0)[:, None]
 
 
 def _q_values(z: np.ndarray, tests: int) -> np.ndarray:
@@ -160,7 +160,7 @@ def discover_adjusted(
     clear = search.margins(rank) > ARROW_MARGIN * _inflation(association)
     directed = compelled(arrows, required, forbidden) & clear & ~twins | required | forbidden.T
     stability = _stability(association, search, rank, [(seed, k) for k in range(resamples)])
-    rows = list(zip(sources, targets, directed[sources, targets], strict=True))
+    rows = np.column_stack([sources, targets, directed[sources, targets]]).tolist()
     edges = edge_table(rows, names, stability=stability, required=required)
     edges = edges.join(table).assign(q=q)[COLUMNS]
 

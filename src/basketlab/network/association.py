@@ -8,13 +8,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg.lapack import dpotrf
 from scipy.special import ndtri, xlogy
 
 from basketlab.baskets.baseline import make_cells
 from basketlab.baskets.core import Baskets
 from basketlab.network.residuals import Residuals, cross_products, edge_sums, fit_residuals
 
-FEWEST_FOR_A_COMMON_CAUSE = 6
+FEWEST_FOR_A_COMMON_CAUSE = 4
 _LOADING_VARIANCE = 0.4**2
 _WIDEST_SPREAD = 0.3
 _TASTE_ALLOWANCE = 0.75
@@ -70,7 +71,7 @@ class Association:
         cross = np.where(self.pairs, cross, np.diag(cross.diagonal().clip(1e-3)))
         net, scale = cross - self.common * self.variance, np.sqrt(cross.diagonal())
         # What is subtracted is an estimate, and must not leave a negative variance.
-        if self.common.any():
+        if self.common.any() and dpotrf(net)[1]:
             values, vectors = np.linalg.eigh(net / np.outer(scale, scale))
             vectors *= scale[:, None]
             net = (vectors * np.maximum(abs(values), _TINY)) @ vectors.T
@@ -234,7 +235,7 @@ def associate(
     blocks, variance, skew = cross_products(residuals)
     sold = cells.totals.sum(axis=0, dtype=float)
     varies = np.einsum("bii->i", blocks, dtype=float) > 0.2 + 1e-5 * sold
-    for product in np.flatnonzero(~varies):
+    for product in np.flatnonzero(~varies).tolist():
         reason = {0: "is in no basket used", keep.sum(): "is in every basket used"}.get(
             sold[product], "is bought by each customer always or never"
         )

@@ -11,8 +11,8 @@ from functools import cached_property
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from basketlab.baskets.baseline import kernel
 from basketlab.baskets.core import audit_table
 from basketlab.errors import InputError
 from basketlab.network.columns import Screened, numeric_columns, scatter
@@ -24,48 +24,52 @@ SHORTLIST = 50
 THOROUGH_UP_TO = 100
 _STARTS = 4
 _TIE = 1e-6
-_RIDGE = 1e-8
+# Above the rounding error of the cross-products, so that an exact fit stays positive.
+_RIDGE = 1e-6
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _choose(
-    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int
-) -> tuple[float, np.ndarray]:
-    """A node's loss and parents: add or drop the one that helps most, until none does.
+    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int, parents: np.ndarray
+) -> float:
+    """A node's loss. Flags its ``parents``: add or drop the one that helps most, until none does.
 
     ``price[node, parent]`` is per row of data: infinite if forbidden, zero if required.
     """
     members, count = np.empty(len(rank), np.int64), 0
+    parents[:] = False
     for other in range(len(rank)):
         if rank[other] < rank[node] and price[node, other] < np.inf:
             members[count] = other
             count += 1
         elif price[node, other] == 0:
-            return np.inf, members[:0]
+            return np.inf
     members[count] = node
-    block, factor = np.empty((count + 1, count + 1)), np.empty(count)
+    block, factor, column = np.empty((count + 1, count + 1)), np.empty(count), np.empty(count + 1)
     for a in range(count + 1):
         for b in range(count + 1):
             block[a, b] = correlation[members[a], members[b]]
         block[a, a] += _RIDGE
     for a in range(count):
         factor[a] = np.exp(price[node, members[a]])
-    chosen, paid = np.zeros(count, np.bool_), 0.0
-    while True:
+    paid = 0.0
+    for _ in range(4 * count):
         pivot, best = -1, 1 - 1e-12
         for a in range(count):
             kept = 1 - block[a, count] ** 2 / (block[a, a] * block[count, count])
-            change = kept / factor[a] if chosen[a] else kept * factor[a]
+            change = kept / factor[a] if parents[members[a]] else kept * factor[a]
             if factor[a] == 1:
-                change = 1.0 if chosen[a] else -1.0
+                change = 1.0 if parents[members[a]] else -1.0
             if change < best:
                 pivot, best = a, change
         if pivot < 0:
-            return np.log(max(block[count, count], _RIDGE)) + paid, members[:count][chosen]
-        paid += price[node, members[pivot]] * (-1 if chosen[pivot] else 1)
-        chosen[pivot] = not chosen[pivot]
+            break
+        paid += price[node, members[pivot]] * (-1 if parents[members[pivot]] else 1)
+        parents[members[pivot]] = not parents[members[pivot]]
         # The sweep operator brings a regressor in, or takes it out again.
-        column, head = block[pivot].copy(), block[pivot, pivot]
+        head = block[pivot, pivot]
+        for a in range(count + 1):
+            column[a] = block[pivot, a]
         for a in range(count + 1):
             share = column[a] / head
             for b in range(count + 1):
@@ -73,22 +77,23 @@ def _choose(
         for a in range(count + 1):
             block[a, pivot] = block[pivot, a] = column[a] / abs(head)
         block[pivot, pivot] = -1 / head
+    return np.log(max(block[count, count], _RIDGE)) + paid
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _places(
     correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int, others: np.ndarray
 ) -> np.ndarray:
     """The loss with a node after none, one, two, ... of its possible neighbours, in their order."""
-    rank, losses = rank.copy(), np.zeros(len(others) + 1)
-    rank[node] = -1.0
-    losses[0] = _choose(correlation, price, rank, node)[0]
-    for place, other in enumerate(others):
-        after, parents = _choose(correlation, price, rank, other)
-        rank[node] = rank[other] + 0.5
-        unused = after < np.inf and not (parents == node).any()
-        before = after if unused else _choose(correlation, price, rank, other)[0]
-        losses[place + 1] += _choose(correlation, price, rank, node)[0]
+    losses, parents = np.empty(len(others) + 1), np.empty(len(rank), np.bool_)
+    losses[:], rank[node] = 0, -1
+    losses[0] = _choose(correlation, price, rank, node, parents)
+    for place in range(len(others)):
+        after = _choose(correlation, price, rank, others[place], parents)
+        rank[node] = rank[others[place]] + 0.5
+        unused = after < np.inf and not parents[node]
+        before = after if unused else _choose(correlation, price, rank, others[place], parents)
+        losses[place + 1] += _choose(correlation, price, rank, node, parents)
         for spot in range(len(losses)):
             losses[spot] += after if spot <= place else before
     return losses
@@ -121,18 +126,15 @@ class OrderSearch:
 
     def arrows(self, rank: np.ndarray) -> tuple[float, np.ndarray]:
         """An order's loss, and its arrows as a boolean matrix ``[source, target]``."""
-        total, arrows = 0.0, np.zeros(self.penalty.shape, bool)
-        for node in range(len(rank)):
-            loss, parents = _choose(self.correlation, self._price, rank, node)
-            total += loss * self.rows
-            arrows[parents, node] = True
-        return total, arrows
+        parents = np.zeros(self.penalty.shape, bool)
+        losses = [_choose(self.correlation, self._price, rank, *row) for row in enumerate(parents)]
+        return sum(losses) * self.rows, parents.T
 
     def _moves(self, rank: np.ndarray, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """A node's possible neighbours in order, and what each place among them adds to the loss."""
+        """A node's possible neighbours in order, and the loss that each place among them adds."""
         others = np.flatnonzero(np.minimum(self.penalty[node], self.penalty[:, node]) < np.inf)
         others = others[np.argsort(rank[others])]
-        losses = _places(self.correlation, self._price, rank, node, others) * self.rows
+        losses = _places(self.correlation, self._price, rank.copy(), node, others) * self.rows
         return others, losses - losses[(rank[others] < rank[node]).sum()]
 
     def climb(self, rank: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
@@ -152,7 +154,8 @@ class OrderSearch:
                 # Moving among equally good places lets the search cross a plateau.
                 ties = np.flatnonzero(changes <= changes.min() + _TIE)
                 place = ties[rng.integers(len(ties))]
-                rank[node] = rng.integers(*[-1, *rank[others], size][place : place + 2]) + 0.5
+                low, high = np.r_[-1, rank[others], size][place : place + 2]
+                rank[node] = rng.integers(low, high) + 0.5
                 rank = rank.argsort().argsort().astype(float)
             losses.append(self.arrows(rank)[0])
         return rank

@@ -1,13 +1,13 @@
 """Sums over the residuals, purchase minus baseline chance, taken a few baskets at a time."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from basketlab.baskets.baseline import LONGEST_RUN, Cells
+from basketlab.baskets.baseline import LONGEST_RUN, Cells, kernel
 from basketlab.parallel import parallel_map
 
 _TASKS = 8
@@ -19,6 +19,7 @@ class Residuals(NamedTuple):
 
     first_row: np.ndarray
     first_cell: np.ndarray
+    bounds: np.ndarray  # by run: its first basket
     levels: np.ndarray
     first_item: np.ndarray  # by basket, into ``items``: the products bought
     items: np.ndarray
@@ -45,6 +46,7 @@ def fit_residuals(cells: Cells) -> Residuals:
     return Residuals(
         cells.first_row,
         cells.first_cell,
+        cells.first_row[cells.first_cell],
         cells.levels,
         cells.bought.indptr.astype(np.int64),
         cells.bought.indices.astype(np.int32, copy=False),
@@ -59,7 +61,7 @@ def fit_residuals(cells: Cells) -> Residuals:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _chances(data: Residuals, run: int) -> tuple[np.ndarray, np.ndarray]:
     """The products that a run's customer ever bought, and their chances in each of its cells."""
     first, stop = data.first_taste[data.owner[run]], data.first_taste[data.owner[run] + 1]
@@ -78,17 +80,18 @@ def _chances(data: Residuals, run: int) -> tuple[np.ndarray, np.ndarray]:
     return liked, chances
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _add_products(data: Residuals, runs: np.ndarray, half: np.ndarray, null: np.ndarray) -> None:
     """Add to ``half``, where half + half' = Σ r r', and to the upper triangle of ``null``."""
-    place = np.zeros(len(half), np.uint32)
+    place = np.empty(len(half), np.int64)
     for run in runs:
         liked, chances = _chances(data, run)
         if not len(liked):
             continue
         for a in range(len(liked)):
             place[liked[a]] = a
-        left, second, third = np.empty_like(chances), np.empty_like(chances), np.empty_like(chances)
+        left, second = np.empty(chances.shape, np.float32), np.empty(chances.shape, np.float32)
+        third = np.empty(chances.shape, np.float32)
         for cell in range(len(chances)):
             first = data.first_row[data.first_cell[run] + cell]
             stop = data.first_row[data.first_cell[run] + cell + 1]
@@ -130,36 +133,38 @@ def cross_products(data: Residuals) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
     with threadpool_limits(1, "blas"):
         parts = parallel_map(add, np.array_split(np.arange(len(blocks)), _TASKS))
-    variance, skew = (m + np.triu(m, 1).T for m in np.moveaxis(sum(n for _, n in parts), 2, 0))
+    null = reduce(np.add, (null for _, null in parts))
+    variance, skew = (upper + np.triu(upper, 1).T for upper in np.moveaxis(null, 2, 0))
     return np.concatenate([crosses for crosses, _ in parts]), variance, skew
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     data: Residuals, first: int, stop: int, slot: np.ndarray, means: np.ndarray, errors: np.ndarray
 ) -> None:
     """The chances and residuals of some runs, products by baskets, for products with a slot."""
-    top = data.first_row[data.first_cell[first]]
+    top = data.bounds[first]
     means[:], errors[:] = 0, 0
     for run in range(first, stop):
         liked, chances = _chances(data, run)
-        rows = data.first_row[data.first_cell[run] : data.first_cell[run + 1] + 1] - top
-        cell_of = np.empty(rows[-1] - rows[0], np.uint32)
+        rows, start = data.first_row[data.first_cell[run] :], data.bounds[run] - top
+        cell_of = np.empty(data.bounds[run + 1] - data.bounds[run], np.uint32)
         for cell in range(len(chances)):
-            cell_of[rows[cell] - rows[0] : rows[cell + 1] - rows[0]] = cell
+            for t in range(rows[cell], rows[cell + 1]):
+                cell_of[t - rows[0]] = cell
         for a in range(len(liked)):
             if slot[liked[a]] >= 0:
-                mean, error = means[slot[liked[a]], rows[0] :], errors[slot[liked[a]], rows[0] :]
+                mean, error = means[slot[liked[a]], start:], errors[slot[liked[a]], start:]
                 for t in range(len(cell_of)):
                     mean[t] = chances[cell_of[t], a]
                     error[t] = -mean[t]
-        for t in range(rows[0], rows[-1]):
+        for t in range(start, start + len(cell_of)):
             for item in range(data.first_item[top + t], data.first_item[top + t + 1]):
                 if slot[data.items[item]] >= 0:
                     errors[slot[data.items[item]], t] += 1
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _combine(errors: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     for k in range(len(rows)):
@@ -168,7 +173,7 @@ def _combine(errors: np.ndarray, rows: np.ndarray, weights: np.ndarray, out: np.
             out[t] += weight * error[t]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _edge_sums(
     data: Residuals,
     chunks: np.ndarray,
@@ -179,20 +184,22 @@ def _edge_sums(
     parents: np.ndarray,
     slopes: np.ndarray,
     contrasts: np.ndarray,
-) -> np.ndarray:
-    sums, zero, one = np.zeros((len(targets), 6)), np.float32(0), np.float32(1)
+    slots: int,
+    sums: np.ndarray,
+) -> None:
+    zero, one = np.float32(0), np.float32(1)
     for chunk in range(len(chunks)):
         first, stop = chunks[chunk, 0], chunks[chunk, 1]
-        bounds = data.first_row[data.first_cell[first : stop + 1]]
-        bounds, count = bounds - bounds[0], bounds[-1] - bounds[0]
-        means = np.empty((slot.max() + 1, count), np.float32)
-        errors = np.empty_like(means)
+        bounds, top = data.bounds[first:], data.bounds[first]
+        count = data.bounds[stop] - top
+        means, errors = np.empty((slots, count), np.float32), np.empty((slots, count), np.float32)
         _fill(data, first, stop, slot, means, errors)
         fitted, own = np.empty(count, np.float32), np.empty(count, np.float32)
         scores, nulls = np.empty(count, np.float32), np.empty(count, np.float32)
         weights = np.empty(count, np.float32)
         for run in range(stop - first):
-            weights[bounds[run] : bounds[run + 1]] = data.weight[data.owner[first + run]]
+            for t in range(bounds[run] - top, bounds[run + 1] - top):
+                weights[t] = data.weight[data.owner[first + run]]
         for edge in range(len(targets)):
             a, b = starts[edge], starts[edge + 1]
             if edge == 0 or targets[edge] != targets[edge - 1]:
@@ -216,13 +223,12 @@ def _edge_sums(
                 continue
             for run in range(stop - first):
                 score = null = zero
-                for t in range(np.uint32(bounds[run]), np.uint32(bounds[run + 1])):
+                for t in range(np.uint32(bounds[run] - top), np.uint32(bounds[run + 1] - top)):
                     score += scores[t]
                     null += nulls[t]
                 total[3] += score * score
                 total[4] += score * null
                 total[5] += null * null
-    return sums
 
 
 def edge_sums(
@@ -242,13 +248,15 @@ def edge_sums(
     slot = np.full(data.factors.shape[1], -1)
     slot[used] = np.arange(len(used))
     # A chunk is a few whole runs, of customers or of the pool but not of both.
-    kind = data.first_row[data.first_cell[:-1]] // LONGEST_RUN + (data.owner == data.pool)
+    kind = data.bounds[:-1] // LONGEST_RUN + (data.owner == data.pool)
     cuts = np.flatnonzero(np.diff(kind, prepend=-1, append=-1))
     chunks = np.column_stack([cuts[:-1], cuts[1:]])
     effects, slopes, weights = (v.astype(np.float32) for v in (effects, slopes, contrasts.data))
     starts, parents = contrasts.indptr.astype(np.int64), slot[contrasts.indices]
-    edges = (slot, slot[targets], effects, starts, parents, slopes, weights)
-    parts = parallel_map(
-        lambda task: _edge_sums(data, task, *edges), np.array_split(chunks, _TASKS)
-    )
-    return np.sum(parts, axis=0).T
+    edges = (slot, slot[targets], effects, starts, parents, slopes, weights, len(used))
+
+    def add(task: np.ndarray) -> np.ndarray:
+        _edge_sums(data, task, *edges, sums := np.zeros((len(targets), 6)))
+        return sums
+
+    return np.sum(parallel_map(add, np.array_split(chunks, _TASKS)), axis=0).T
