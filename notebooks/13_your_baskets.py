@@ -16,7 +16,7 @@
 # %% [markdown] tags=["notebook-only"]
 # Which of your products lead to one another, and what should you stock? Set `file` below and run
 # every cell, or run `basketlab analyze FILE --out DIR` for the same findings as a page without
-# code. With no file we use a small made-up shop. `docs/your-data.md` describes the inputs.
+# code. With no file we use a small made-up shop. The page `docs/your-data.md` describes the inputs.
 
 # %% tags=["parameters"]
 seed = 0
@@ -172,7 +172,7 @@ def pair(link):
     source, target = plain(labels[link.source]), plain(labels[link.target])
     return (
         f"with **{source}** in the basket, the chance of **{target}** is "
-        f"{abs(100 * link.effect):.0f} points {'higher' if link.effect > 0 else 'lower'}"
+        f"{abs(100 * link.effect):.1f} points {'higher' if link.effect > 0 else 'lower'}"
     )
 
 
@@ -182,11 +182,13 @@ scope = "all of them"
 if len(modelled) < len(labels):
     scope = f"the {len(modelled):,} best sellers{' and products to keep' * bool(kept)}"
     scope += f", which make up {coverage:.0%} of all purchases"
-explained = listing(["tastes", "the size of the trip", *(f"the {c}" for c in search["covariates"])])
+causes = ["customers' tastes"] * ("customer" in baskets.trips) + ["the size of the trip"]
+explained = listing(causes + [f"the {column}" for column in adjust_for])
 say(
     f"{'These are made-up baskets. ' * (given.file is None)}We read {len(baskets):,} baskets of "
     f"{len(labels):,} products, and studied {scope}. A *link* joins two products that sell "
-    f"together more often (*complements*) or less often (*substitutes*) than {explained} explain."
+    f"together more often (*complements*) or less often (*substitutes*) than we would expect from "
+    f"{explained}."
 )
 
 # %%
@@ -212,8 +214,8 @@ for leader in pull[pull["sure"] > 0].nlargest(1, "sure").itertuples():
         f"{100 * leader.sure / leader.own:.0f} purchases of other products."
     )
 swaps = ranges[ranges["recommended"] & ~ranges["best_sellers"]]
-advice = f"the best range of {len(plan.products)} is made of the best sellers."
-if len(swaps):
+advice = f"no range of {len(plan.products)} was found that beats the best sellers."
+if plan.value > sellers.value + 1e-9:
     advice = (
         f"the recommended range of {len(plan.products)} has {count(len(swaps), 'product')} that a "
         f"list of best sellers would miss. In {worth}, the model expects it to bring "
@@ -230,9 +232,11 @@ cautions = ["Receipts show what sells together, not why. Try a change on a small
 if len(unsure := links[~links["directed"]]):
     cautions.append(
         f"For {count(len(unsure), 'link')} the data do not say which product leads. The "
-        "recommended range assumes one direction for each, so its gain is less certain."
+        "advice on what to stock assumes one direction for each, which makes it less certain."
     )
-if "customer" not in baskets.trips or baskets.trips["customer"].isna().mean() > 0.5:
+if len(links) and (
+    "customer" not in baskets.trips or baskets.trips["customer"].isna().mean() > 0.5
+):
     cautions.append(
         "Most baskets have no customer, so a link may only mean that the same people like both."
     )
@@ -249,8 +253,8 @@ for kind, rows in {"complements": complements, "substitutes": substitutes}.items
         say(f"No {kind} stand out from chance.")
     else:
         strongest = rows.head(12)
-        part = f"The {len(strongest)} strongest of" if len(rows) > 12 else "The"
-        say(f"**{part} {count(len(rows), 'pair')} of {kind}**")
+        part = f": the 12 strongest of {len(rows):,} pairs" * (len(rows) > 12)
+        say(f"**{kind.capitalize()}**{part}")
         display(lab.table(f"13_{kind}", shop.pair_table(strongest, model, labels)))
 if len(links):
     say(
@@ -265,7 +269,7 @@ if len(links):
 if links.empty:
     say("There are no links to draw.")
 else:
-    drawn = shop.strongest_links(links, most_products=45, most_links=55)
+    drawn = shop.strongest_links(links, most_products=45, most_links=50)
     part = "Every link" if len(drawn) == len(links) else f"The {len(drawn)} strongest links"
     say(f"{part}, thicker for a larger effect. `network.graphml` opens in Gephi or Cytoscape.")
     lab.figure("13_network", plots.draw_network(drawn, labels=labels))
@@ -319,19 +323,19 @@ lab.table("13_ranges", scores.reset_index()).set_index("Range").rename_axis(None
 
 # %%
 differs = ranges[list(stocked)].nunique(axis=1) > 1
-shown = ranges if len(ranges) <= 30 else ranges[differs].groupby("recommended").head(15)
-if len(shown) < len(ranges):
+shown = ranges
+if len(ranges) > 30:
+    shown = (ranges[differs] if differs.any() else ranges).groupby("recommended").head(15)
     say(
-        f"The ranges agree on {(~differs).sum()} products and differ on {differs.sum()}. The table "
-        f"has {len(shown)} of the differences, and `assortment.csv` the whole recommended range."
+        f"The ranges differ on {count(differs.sum(), 'product')}. The table shows {len(shown)} "
+        f"{'of them' if differs.any() else 'leading ones'}; `assortment.csv` has the whole range."
     )
 table = shown.filter(["name", "category"]).fillna("").set_axis(range(1, len(shown) + 1))
 table = table.rename(columns={"name": "Product", "category": "Category"})
 table["Share of baskets"] = shown["observed"].map("{:.1%}".format).to_numpy()
 for key in stocked:
     table[names[key]] = np.where(shown[key], "yes", "")
-if len(table):
-    display(lab.table("13_assortment", table))
+lab.table("13_assortment", table)
 
 # %% [markdown]
 # ## Sales against the size of the range
@@ -351,8 +355,9 @@ best = curve["Recommended"]
 enough = best.index[best >= 0.8 * best.max()].min() if best.max() > 0 else sizes[0]
 say(
     f"{count(enough, 'product').capitalize()} can bring {best[enough] / best.max():.0%} of the "
-    f"most that the {len(modelled)} studied can. The gap between the lines is what knowing the "
-    f"links is worth.{' The limit on shelf space is left out here.' * bool(given.shelf_space)}"
+    f"most that the {len(modelled)} studied can. Knowing the links adds at most "
+    f"{(best / curve['Best sellers'] - 1).clip(lower=0).max():.1%} to a list of best sellers."
+    f"{' The limit on shelf space is left out here.' * bool(given.shelf_space)}"
 )
 ax = curve.plot(style=["o-", "s--"], markersize=4, ylim=(0, None), xlim=(0, None))
 ax.set(xlabel="Products stocked", ylabel=f"Predicted {worth} per 1,000 baskets")
@@ -376,7 +381,11 @@ if len(losses) > 30:
     ends = {"Dearest to drop": losses.head(10), "Cheapest to drop": losses.tail(10)[::-1]}
 for title, rows in ends.items():
     say(f"**{title}**")
-    display(rows.map(lambda loss: f"{loss:z,.1f}").rename(index=labels).rename_axis(None))
+    display(
+        rows.map(lambda loss: f"{loss:z,.1f}".replace("-", "−"))
+        .rename(index=labels)
+        .rename_axis(None)
+    )
 
 # %% [markdown]
 # ## The placebo
@@ -386,9 +395,8 @@ say(
     "We kept this file's customers and trips, and drew every studied product afresh, so that none "
     "affects another. Any link found there is false. "
     f"In {count(len(false_links), 'such draw')} the search found {listing(false_links)}, against "
-    f"{len(links):,} in the real baskets. The placebo tests tastes, trip size and chance. It cannot "
-    "reveal a link made by something else, such as a joint promotion. If a column records such a "
-    "thing, name it with `--covariate`."
+    f"{len(links):,} in the real baskets. The placebo cannot reveal a link that something else "
+    "made, such as a joint promotion. If a column records such a thing, name it with `--covariate`."
 )
 
 # %%

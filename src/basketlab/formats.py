@@ -11,19 +11,20 @@ from functools import cached_property, partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import clevercsv
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from bs4 import UnicodeDammit
+from pandas.api.types import union_categoricals
 from python_calamine import CalamineError, CalamineWorkbook
 
 from basketlab.cells import cell_text
 from basketlab.errors import InputError, unknown
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 20_000
@@ -209,7 +210,8 @@ def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
                 f"{MAX_ROWS:,} rows and {MAX_BYTES:,} cells. Export fewer."
             )
         with _readable(path.name):
-            cells = pd.read_csv(
+            # pandas' own chunks are so short that a wide file would take quadratic time.
+            chunks = pd.read_csv(
                 io.BytesIO(data),
                 sep=mark,
                 names=range(width),
@@ -217,7 +219,11 @@ def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-            ).iloc[start:]
+                low_memory=False,
+                chunksize=max(10_000_000 // width, 4_000),
+            )
+            parts = zip(*([chunk[k].array for k in chunk] for chunk in chunks), strict=True)
+        cells = pd.DataFrame(dict(enumerate(map(union_categoricals, parts)))).iloc[start:]
         beyond = (cells.iloc[:, len(grid.head[start - 1]) :] != "").any(axis=1)
         if beyond.any():
             raise InputError(

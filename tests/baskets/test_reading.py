@@ -73,6 +73,12 @@ def test_receipt_numbers_that_restart(read):
     assert found(read(text, basket="receipt"), "Baskets with two values of store") == 1
 
 
+def test_a_customer_and_a_day_can_be_the_basket(read):
+    baskets = read("member,day,item\n7,1,a\n7,1,b\n7,2,a\n", basket=["member", "day"])
+    assert contents(baskets) == [["a"], ["a", "b"]]
+    assert baskets.trips["customer"].tolist() == ["7", "7"]
+
+
 def test_a_basket_with_two_customers_is_split_and_reported(read):
     baskets = read("order,customer,item\n1,ann,a\n1,bob,b\n2,ann,a\n2,,b\n3,NULL,c\n")
     assert contents(baskets) == [["a"], ["a", "b"], ["b"], ["c"]]

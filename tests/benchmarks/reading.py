@@ -24,7 +24,7 @@ def write_panel(path, baskets, products=50_000, seed=0):
     """About 7.5 lines a basket, from customers with their own trip sizes and favourite aisles."""
     rng = np.random.default_rng(seed)
     customers, aisles = max(baskets // 40, 2), 50
-    appetite = rng.lognormal(1.7, 0.45, customers)
+    appetite = rng.lognormal(1.76, 0.45, customers)
     favourites = rng.integers(aisles, size=(customers, 4))
     popularity = np.cumsum(1 / np.arange(1, products // aisles + 1) ** 0.9)
     ids = pa.array([f"P{rank:05}" for rank in range(products)])

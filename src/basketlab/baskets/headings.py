@@ -73,7 +73,9 @@ def recognise(
         if heading is not None and heading not in absent
     }
     for role in (role for role, heading in given.items() if heading is None):
-        options = candidates((h for h in table.headings if h not in found.values()), role)
+        # A customer or a date may also be part of the basket's key.
+        taken = [heading for other, heading in found.items() if other != "basket"]
+        options = candidates((h for h in table.headings if h not in taken), role)
         if len(options) > 1 and role in _DECISIVE:
             raise InputError(
                 f"{table.name}: the {role} could be {' or '.join(map(repr, options))}. "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -46,10 +47,12 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"-?[\d.,]+", cell))
 
 
+@lru_cache(1024)
 def _is_count(cell: str) -> bool:
     return _is_number(cell) or cell.lower() in ("", *YES, *NO, *MISSING)
 
 
+@lru_cache(1024)
 def _is_zero(cell: str) -> bool:
     return cell.lower() in (*NO, *MISSING) or bool(re.fullmatch(r"0([.,]0*)?", cell))
 
@@ -118,7 +121,7 @@ def ticks_as_numbers(column: Column) -> Column:
 
 
 def _rows_read(table: Table, count: int) -> tuple[str, int, str]:
-    return "Rows read", count, f"{table.name}, as {table.grid.reading}; empty ones are dropped"
+    return "Rows read", count, f"{table.name}, as {table.grid.reading}"
 
 
 def wide_lines(table: Table, described: Sequence[str]) -> Lines:
@@ -208,7 +211,7 @@ def _item_lists(table: Table, described: Sequence[str], findings: Findings) -> I
     has_ids = not items and _starts_with_ids(table, start)
     findings.append(("Columns not read as products", int(has_ids), "The first, which holds ids"))
     for row in rows:
-        cells = [row[k] for k in items if k < len(row)] if items else row[has_ids:]
+        cells = [row[k] for k in items if k < len(row)] if items else list(row[has_ids:])
         yield cells if table.grid.separator else list(map(cell_text, cells))
 
 

@@ -88,7 +88,9 @@ def _graphviz(
         graph.layout("dot")
     else:
         graph.graph_attr.update(overlap="vpsc", sep="+11", pack=12, start=1)
-        graph.edge_attr.update(len=1.35)
+        degree = np.bincount(np.ravel(pairs).astype(int))
+        for key, pair in enumerate(pairs):  # tight clusters need more room
+            graph.get_edge(*pair, key=str(key)).attr["len"] = 1.25 + 0.2 * degree[list(pair)].min()
         graph.layout("neato")
     centres = np.vstack([_points(graph.get_node(node).attr["pos"]) for node in range(len(boxes))])
     curves = [graph.get_edge(*pair, key=str(key)).attr["pos"] for key, pair in enumerate(pairs)]
@@ -108,13 +110,13 @@ def _spread(positions: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 def _legend(edges: pd.DataFrame, roomy: bool) -> list[Line2D]:
     effect, undirected = edges["effect"], ~edges["directed"]
     kinds = [
-        ("complement", COMPLEMENT, "-", effect > 0),
-        ("substitute", SUBSTITUTE, "-", effect < 0),
-        ("no arrowhead: direction unknown", NEUTRAL, "", undirected & effect.notna() & roomy),
+        ("complement", COMPLEMENT, 2.5, effect > 0),
+        ("substitute", SUBSTITUTE, 2.5, effect < 0),
+        ("no arrowhead: direction unknown", NEUTRAL, 0, undirected & effect.notna() & roomy),
     ]
     return [
-        Line2D([], [], color=colour, linestyle=style, linewidth=2.5, label=label)
-        for label, colour, style, rows in kinds
+        Line2D([], [], color=colour, linewidth=width, label=label)
+        for label, colour, width, rows in kinds
         if rows.any()
     ]
 
@@ -148,7 +150,7 @@ def draw_network(
         edges = edges[edges["source"].isin(nodes) & edges["target"].isin(nodes)]
     shown = list(dict.fromkeys([*nodes, *(positions or ()), *edges["source"], *edges["target"]]))
     own_figure = ax is None
-    ax = ax or plt.figure(figsize=(4, 0.8), layout="none").add_axes((0, 0, 1, 1))
+    ax = ax or plt.subplots(figsize=(4, 0.8), layout="constrained")[1]
     figure = cast(Figure, ax.get_figure(root=True))
     ax.set_axis_off()
     if not shown:
@@ -166,11 +168,13 @@ def draw_network(
     low, high = extent.min(axis=0) - 6, extent.max(axis=0) + 6
     if handles := _legend(edges, own_figure) if legend else []:
         key = ax.legend(handles=handles, loc="lower center", ncols=3, fontsize=8, borderaxespad=0)
-        key.set_in_layout(own_figure)
+        key.set_in_layout(False)
     fit = _Fit(ax, low, high, LEGEND_HEIGHT if handles else 0)
     if own_figure:
         width, height = (high - low) * min(1, PAGE_WIDTH / (high - low)[0])
-        figure.set_size_inches(width / 72, (height + fit.footer) / 72)
+        figure.set_size_inches(
+            max(width + 6, 125 * len(handles)) / 72, (height + fit.footer + 6) / 72
+        )
 
     sizes = (edges["effect"].abs() / edges["effect"].abs().max()).fillna(0.2)
     for curve, size, edge in zip(curves, sizes, edges.itertuples(), strict=True):
@@ -180,12 +184,13 @@ def draw_network(
         arrow = FancyArrowPatch(path=path, arrowstyle=style, mutation_scale=11, color=colour)
         arrow.set(linewidth=0.7 + 2.6 * size, transform=fit, in_layout=False)
         ax.add_artist(arrow)
-    for node, text, centre, box in zip(shown, texts, centres, boxes, strict=True):
+    for node, text, (x, y), (width, height) in zip(shown, texts, centres, boxes, strict=True):
         fill, rim = ("#E4E4E4", "#222222") if node == around else ("#F8F8F8", "#AAAAAA")
-        frame = FancyBboxPatch(centre - box / 2 + 4, *(box - 8), boxstyle="round,pad=4")
+        corner = (x - width / 2 + 4, y - height / 2 + 4)
+        frame = FancyBboxPatch(corner, width - 8, height - 8, boxstyle="round,pad=4")
         frame.set(facecolor=fill, edgecolor=rim, linewidth=0.7, transform=fit, in_layout=False)
         ax.add_artist(frame)
-        label = _Label(*centre, text, ha="center", va="center", parse_math=False, clip_on=False)
+        label = _Label(x, y, text, ha="center", va="center", parse_math=False, clip_on=False)
         label.set(fontsize=FONT_SIZE, transform=fit, in_layout=False)
         ax.add_artist(label)
     return figure
