@@ -79,6 +79,9 @@ pd.Series(pairs).sort_values(ascending=False).to_frame("sales per basket")
 # $$d_j = a_j y_j + \sum_i \beta_{ij} w_{ij} \ge 0,$$
 #
 # $$\max\big(0,\; d_i - U_i (1 - y_j)\big) \le w_{ij} \le \min(d_i,\; U_i\, y_j).$$
+#
+# The same bounds settle most products before the solver starts. If $K$ others are each sure to
+# gain more than a product possibly can, that product is out.
 
 # %%
 for form in ("printed", "tight"):

@@ -212,9 +212,7 @@ say("\n".join(lines))
 for share in np.arange(0, 1.01, 0.05):
     if shelf.best_assortment(1, objective="revenue", recapture=share).products == ["fine"]:
         break
-say(
-    f"In steps of 5%, from {share:.0%} on. By hand, $0.8 + 4r > 1.5 + 0.3r$ when $r > {0.7 / 3.7:.3f}$."
-)
+say(f"On this grid, {share:.0%}. By hand, $0.8 + 4r > 1.5 + 0.3r$ when $r > {0.7 / 3.7:.3f}$.")
 
 # %% [markdown]
 # **2.** Means hide bad days. What is each method's worst regret in any one world?

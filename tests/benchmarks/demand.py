@@ -12,7 +12,7 @@ import basketlab as bl
 from basketlab.demand.comparison import Study
 from basketlab.demand.logit import CategoryLogit
 
-PEER_SECONDS = 60
+PEER_SECONDS = 20
 
 
 def shop(products: int, parents: float = 1.5, seed: int = 2027) -> bl.DemandModel:
@@ -90,23 +90,24 @@ def cases(scale: int) -> dict[str, Callable[[], object]]:
     }
 
 
+def _both_forms(parents: float) -> dict:
+    """The two forms on three shops in all, with one solver and one time limit."""
+    seconds, stopped = {"tight": 0.0, "printed": 0.0}, []
+    for seed in (11, 12, 13):
+        model = shop(1000, parents, seed)
+        for form in seconds:
+            start = process_time()
+            plan = model.best_assortment(200, form=form, time_limit=PEER_SECONDS)
+            seconds[form] += process_time() - start
+            stopped += [] if plan.optimal else [f"{form} stopped at a gap of {plan.gap:.2%}"]
+    return {
+        "workload": f"200 of 1,000 products, three shops, {parents:g} edges a product",
+        "ours_s": seconds["tight"],
+        "peer": "printed form, HiGHS",
+        "peer_s": seconds["printed"],
+        "note": "; ".join(stopped) or "all proven optimal",
+    }
+
+
 def comparisons() -> list[dict]:
-    """The two forms, with one solver and its same settings."""
-    model, seconds, plans = shop(1000), {}, {}
-    for form in ("tight", "printed"):
-        start = process_time()
-        plans[form] = model.best_assortment(200, form=form, time_limit=PEER_SECONDS)
-        seconds[form] = process_time() - start
-    states = (
-        f"{form} {'optimal' if plan.optimal else f'stopped at a gap of {plan.gap:.2%}'}"
-        for form, plan in plans.items()
-    )
-    return [
-        {
-            "workload": "assortment, 200 of 1,000 products",
-            "ours_s": seconds["tight"],
-            "peer": "printed form, HiGHS",
-            "peer_s": seconds["printed"],
-            "note": "; ".join(states),
-        }
-    ]
+    return [_both_forms(parents) for parents in (1, 1.5, 2)]

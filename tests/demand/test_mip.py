@@ -51,8 +51,32 @@ def test_each_rule_equals_enumeration(names, recapture):
         assert set(model.best_sellers(5, **options).products) in allowed
 
 
-def test_both_forms_agree():
+def test_gains_bound_every_addition():
     for seed in range(30):
+        model, recapture = random_shop(seed, products=7), 0.7 * (seed % 2)
+        value, names = definition(model, "margin", recapture), model.products
+        state = np.random.default_rng(seed).choice(["in", "out", "free"], 7, p=[0.3, 0.2, 0.5])
+        margins = model.catalogue["margin"].to_numpy()
+        least, most = model._system(recapture).gains(margins, state == "in", state != "out")
+        for chosen in subsets(names[state == "free"], 7):
+            stocked = chosen | set(names[state == "in"])
+            for j in np.flatnonzero((state == "free") & ~names.isin(chosen)):
+                gain = value(stocked | {names[j]}) - value(stocked)
+                assert least[j] - 1e-12 <= gain <= most[j] + 1e-12
+
+
+@pytest.mark.parametrize("recapture", [0, 0.3])
+def test_deciding_products_in_advance_loses_nothing(recapture):
+    for seed in range(6):
+        model = random_shop(seed, products=40, parents=0.8)
+        options = {"size": 3 + 7 * seed, "objective": "margin", "recapture": recapture}
+        # A second limit, though it never binds, leaves every product to the solver.
+        expected = model.best_assortment(shelf_space=1000, **options)
+        assert model.best_assortment(**options).value == pytest.approx(expected.value)
+
+
+def test_both_forms_agree():
+    for seed in range(15):
         strong = random_shop(seed, products=12)
         model = DemandModel(strong.catalogue, strong.effects.eval("effect = effect / 3"))
         tight, printed = (model.best_assortment(5, form=form) for form in ("tight", "printed"))

@@ -13,8 +13,8 @@ from basketlab.solver import TimeLimitError, solve
 
 Variables = list[pulp.LpVariable]
 _TANGENTS = 24
-# Up to this many products, plain branching beats the solver's heuristics.
-_SMALL = 100
+# Up to this many undecided products, plain branching beats the solver's heuristics.
+_SMALL = 250
 
 
 def _dot(weights: np.ndarray, variables: Variables) -> pulp.LpAffineExpression:
@@ -53,14 +53,15 @@ def _times(
 
 
 def _recaptured(
-    problem: pulp.LpProblem, system: System, y: Variables
+    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables
 ) -> dict[int, pulp.LpAffineExpression]:
     """The sales that each stocked product gains from the gaps in its category."""
     gains: dict[int, pulp.LpAffineExpression] = {}
     for category, row in enumerate(system.members.toarray()):
         if not (total := system.spill @ row):
             continue
-        shares, members = row * system.spill / total, np.flatnonzero(row)
+        members = np.flatnonzero(row * rules.allowed)
+        shares = row * rules.allowed * system.spill / total
         missing = problem.add_variable(f"u{category}", 0, 1)
         problem += missing == 1 - _dot(shares, y), f"missing_{category}"
         met = {j: _times(problem, f"r{j}", missing, y[j]) for j in members}
@@ -77,17 +78,26 @@ def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) 
     low, high = system.bounds(rules.keep, rules.allowed)
     most = rules.allowed * np.maximum(high, 0)
     d = [problem.add_variable(f"d{j}", 0, most[j]) for j in range(len(y))]
-    gains = _recaptured(problem, system, y) if system.recapture else {}
-    for j, base in enumerate(system.base):
-        rate = base * y[j] + gains.get(j, 0)
-        for i, effect in _parents(system, j):
-            w = _times(problem, f"w{i}_{j}", d[i], y[j])
-            rate += effect * w
+
+    def sold_beside(i: int, j: int, raises: bool) -> pulp.LpAffineExpression:
+        if rules.keep[j]:
+            return d[i]
+        if rules.keep[i] and low[i] == high[i]:
+            return most[i] * y[j]
+        w = _times(problem, f"w{i}_{j}", d[i], y[j])
+        if low[i] > 0:
             # A stocked parent sells at least low[i]. Saying so cuts off fractional solutions.
-            if low[i] > 0 and effect > 0:
-                problem += w <= d[i] - low[i] * (y[i] - y[j])
-            elif low[i] > 0:
-                problem += w >= low[i] * (y[i] + y[j] - 1)
+            problem.addConstraint(
+                w <= d[i] - low[i] * (y[i] - y[j]) if raises else w >= low[i] * (y[i] + y[j] - 1)
+            )
+        return w
+
+    gains = _recaptured(problem, system, rules, y) if system.recapture else {}
+    for j in np.flatnonzero(rules.allowed).tolist():
+        rate = y[j] * system.base[j] + gains.get(j, 0)
+        for i, effect in _parents(system, j):
+            if most[i] > 0:
+                rate += sold_beside(i, j, effect > 0) * effect
         # A product whose equation is negative sells nothing. That is the same as not stocking
         # it, unless it must be kept or its absence would send shoppers to its neighbours.
         if low[j] < 0 and (rules.keep[j] or j in gains):
@@ -98,6 +108,30 @@ def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) 
         else:
             problem += d[j] == rate, f"demand_{j}"
     return d
+
+
+def _narrowed(system: System, values: np.ndarray, rules: Rules) -> Rules:
+    """The rules, with every product kept or excluded whose fate can be proved in advance.
+
+    A product is out if the shelf can be filled with others whose least gain exceeds its most,
+    since a swap would then pay. The like holds for in. Each verdict tightens the other bounds.
+    """
+    # Under a limit other than the size, a swap may not fit.
+    while len(rules.room) == 1:
+        free, places = rules.allowed & ~rules.keep, int(rules.room[0]) - rules.keep.sum()
+        if not places:
+            return replace(rules, allowed=rules.keep)
+        gains = system.gains(values, rules.keep, rules.allowed)
+        # An empty place is a rival too, with no gain.
+        rivals = -np.sort(-np.pad(np.maximum(gains[:, free], 0), [(0, 0), (0, places + 1)]))
+        inside, outside = (
+            free & (gains[0] > rivals[1, places]),
+            free & (gains[1] < rivals[0, places - 1]),
+        )
+        if not (inside | outside).any():
+            break
+        rules = replace(rules, keep=rules.keep | inside, allowed=rules.allowed & ~outside)
+    return rules
 
 
 FORMS = {"tight": _tight, "printed": _printed}
@@ -114,6 +148,10 @@ def optimise(
     """The best assortment found, and a bound on the value of any that meets the rules."""
     if form not in FORMS:
         raise unknown("form", form, FORMS)
+    if form == "tight":
+        rules = _narrowed(system, values, rules)
+    if not (undecided := np.count_nonzero(rules.allowed & ~rules.keep)):
+        return rules.keep, values @ system.sales(rules.keep)
     _, high = system.bounds(rules.keep, rules.allowed)
     ceilings = np.sort(rules.allowed * np.maximum(high, 0) * np.maximum(values, 0))
     bound = ceilings[::-1][: int(rules.room[0])].sum()
@@ -125,14 +163,14 @@ def optimise(
     ranges = enumerate(zip(rules.keep.tolist(), rules.allowed.tolist(), strict=True))
     y = [problem.add_variable(f"y{j}", int(a), int(b), "Integer") for j, (a, b) in ranges]
     d = FORMS[form](problem, replace(system, observed=system.observed / unit), rules, y)
-    problem.setObjective(_dot(values / worth, d))
+    problem.setObjective(_dot(rules.allowed * values / worth, d))
     for limit, (usage, room) in enumerate(zip(rules.usage, rules.room, strict=True)):
-        problem += _dot(usage, y) <= room, f"limit_{limit}"
+        problem += _dot(rules.allowed * usage, y) <= room, f"limit_{limit}"
     try:
-        solution = solve(problem, time_limit=time_limit, gap=gap, heuristics=len(y) > _SMALL)
+        solution = solve(problem, time_limit=time_limit, gap=gap, heuristics=undecided > _SMALL)
     except TimeLimitError:
         return fallback, bound
-    found = np.array([variable.value() > 0.5 for variable in y])
+    found = np.array([(variable.value() or 0) > 0.5 for variable in y])
     selling = found & (rules.keep | (system.sales(found) > 0))
     best = max(selling, found, fallback, key=lambda stocked: values @ system.sales(stocked))
     return best, min(bound, solution.bound * unit * worth)

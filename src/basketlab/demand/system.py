@@ -58,13 +58,35 @@ class System:
             sales[layer] = offers[layer] * np.maximum(rates[layer] + self.effects[layer] @ sales, 0)
         return sales.reshape(stocked.shape)
 
-    def bounds(self, keep: np.ndarray, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The least and most that each equation gives for a stocked product, before the floor."""
-        low, high = self._own_rates(np.column_stack([allowed, keep])).T
-        high -= self.recapture * self.observed * self.spill * ~keep
+    @cached_property
+    def _interval_effects(self) -> sparse.csr_array:
+        """The effects as a map of intervals: lower ends first, then upper ends."""
         raising, lowering = self.effects.maximum(0), self.effects.minimum(0)
-        for layer in self.layers:
-            least, most = keep * np.maximum(low, 0), allowed * np.maximum(high, 0)
-            low[layer] += raising[layer] @ least + lowering[layer] @ most
-            high[layer] += raising[layer] @ most + lowering[layer] @ least
-        return low, high
+        return sparse.block_array([[raising, lowering], [lowering, raising]], format="csr")
+
+    def bounds(self, keep: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """The least and most that each equation gives for a stocked product, before the floor."""
+        own = self._own_rates(np.column_stack([allowed, keep])).T
+        own[1] -= self.recapture * self.observed * self.spill * ~keep
+        rates, counted = own.ravel(), np.concatenate([keep, allowed])
+        # Each pass settles one more layer.
+        for _ in self.layers:
+            rates = own.ravel() + self._interval_effects @ (counted * np.maximum(rates, 0))
+        return rates.reshape(2, -1)
+
+    def gains(self, values: np.ndarray, keep: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """The least and most that adding each product can earn, whatever else is stocked."""
+        rates, backwards = self.bounds(keep, allowed), self._interval_effects.T
+        selling = keep & (rates[0] >= 0)
+        # What a further sale is worth with all it leads to; and the same, if it may not happen.
+        worth = passed = np.zeros(rates.shape)
+        for _ in self.layers:
+            worth = values + (backwards @ passed.ravel()).reshape(2, -1)
+            passed = np.where(
+                selling, worth, allowed * np.clip(worth, [[-np.inf], [0]], [[0], [np.inf]])
+            )
+        corners = (np.maximum(rates, 0)[:, None] * worth).reshape(4, -1)
+        # Stocking a product also ends what its neighbours recaptured from it.
+        weighted = self.observed * passed
+        ended = self.recapture * self.spill * (weighted @ self.members.T @ self.members - weighted)
+        return np.array([corners.min(axis=0), corners.max(axis=0)]) - ended[::-1]
