@@ -47,16 +47,26 @@ def _title(document: nbformat.NotebookNode) -> str:
     return document.cells[0].source.splitlines()[0].lstrip("# ")
 
 
+def _fold(cell: nbformat.NotebookNode, tag: str, what: str) -> None:
+    cell.metadata.tags = [tag]
+    cell.metadata.mystnb = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+
+
 def _add_notebook(path: Path, source: Path) -> str:
-    document = nbformat.read(path, as_version=4)
+    """Add a page with its solutions folded, and also the code that only words a result."""
+    document, concluding = nbformat.read(path, as_version=4), False
     for cell in document.cells:
-        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+        if cell.cell_type == "markdown" and cell.source.startswith("## "):
+            concluding = cell.source.startswith("## What we found")
+        shown = [output.get("data", {}) for output in cell.get("outputs", [])]
+        for data in shown:
             if "text/html" in data:
                 data["text/html"] = aligned(data["text/html"])
+        prose = shown and all("text/markdown" in data for data in shown)
         if tagged(cell, "solution"):
-            cell.metadata.tags.append("hide-cell")
-            prompts = {"code_prompt_show": "Show the solution", "code_prompt_hide": "Solution"}
-            cell.metadata.mystnb = prompts
+            _fold(cell, "hide-cell", "the solution")
+        elif prose and (concluding or cell.source.startswith("say(")):
+            _fold(cell, "hide-input", "the code behind these words")
     nbformat.write(document, source / "notebooks" / path.name)
     return _title(document)
 
