@@ -150,6 +150,7 @@ shortfalls = {name: (top - fit.report.history) / len(records) for name, fit in f
 for name, shortfall in shortfalls.items():
     plt.semilogy(shortfall[shortfall > 1e-8], label=name)
 plt.gca().set(xlabel="Step", ylabel="Log-likelihood still to gain, per customer")
+plt.gca().yaxis.set_major_formatter("{x:.0e}")
 plt.legend()
 lab.figure("08_likelihood")
 
@@ -157,13 +158,12 @@ lab.figure("08_likelihood")
 # Here are the true and the fitted chains. The top row of each holds the first choices.
 
 # %%
+style = {"vmin": 0, "vmax": 0.8, "cmap": "Greens", "annot": True, "fmt": ".2f", "cbar": False}
 _, axes = plt.subplots(2, 2, figsize=(8.5, 7), sharex="row", sharey="row")
 for row, (name, after) in zip(axes, [("pasta", None), ("sauce", "penne")], strict=True):
     for ax, label, model in zip(row, ["True", "Fitted"], [truth, fits["accelerated"]], strict=True):
         table = model.table(name, after)
-        sns.heatmap(
-            table, vmin=0, vmax=0.8, cmap="Greens", annot=True, fmt=".2f", cbar=False, ax=ax
-        )
+        sns.heatmap(table, ax=ax, **style)
         ax.set_title(f"{label}: {name}" + (f" after {after}" if after else ""))
         ax.set(xlabel="To", ylabel="From" if label == "True" else "")
         plt.setp(ax.get_xticklabels(), rotation=35, ha="right")
@@ -197,6 +197,8 @@ recovery
 # %%
 sns.lineplot(runs.droplevel("draw"), errorbar=("pi", 80), markers=True, dashes=False)
 plt.gca().set(xscale="log", yscale="log", xlabel="Customers", ylabel="Mean absolute error")
+plt.xticks(sizes, [f"{n:,}" for n in sizes])
+plt.gca().yaxis.set(major_formatter="{x:g}", minor_formatter="")
 plt.title("Bands hold the middle 80% of the samples")
 lab.figure("08_recovery")
 

@@ -168,8 +168,8 @@ say(
 # for both, and here is the smallest case where that fails.
 #
 # Half the customers buy the only pasta, at 1. All want the cheap sauce, at 4. If it is missing,
-# those with pasta take the dear sauce, at 10, and the others leave. A web shop hides the cheap sauce
-# from the first half only.
+# those with pasta take the dear sauce, at 10, and the others leave. A web shop hides the cheap
+# sauce from the first half only.
 
 # %%
 leave, trade_up = [[1, 0, 0], [1, 0, 0], [1, 0, 0]], [[1, 0, 0], [1, 0, 0], [0, 1, 0]]
@@ -203,7 +203,7 @@ say(
 # for each product, and buys whatever leaves the greatest surplus. Her choice of a primary product
 # shifts her reservation prices for the secondary ones.
 #
-# The paper gives the scale of each column but not its distributions. We fixed ours beforehand:
+# The paper gives the scale of each column but not its distributions. These are ours:
 #
 # | Quantity | Normal columns (mean, s.d.) | Gamma columns (same mean) |
 # |---|---|---|
@@ -236,7 +236,7 @@ design
 
 # %%
 def accuracy(model, market, customers, draw):
-    offers, random = market.random_offers(lab.scale(100, 500), draw), np.random.default_rng(draw)
+    offers, random = market.random_offers(500, draw), np.random.default_rng(draw)
     predicted, true = model.chances(offers), market.chances(offers)
     actual = {name: random.multinomial(customers, true[name] * (1 - 1e-12)) for name in true}
     wrong = sum(np.abs(customers * predicted[name] - actual[name])[:, 1:].sum() for name in true)
@@ -264,13 +264,11 @@ def experiment(job):
 columns = [column for column in design.itertuples(name=None) for _ in range(repeats)]
 jobs = [(column, 10**6 * seed + 2 * k) for k, column in enumerate(columns)]
 runs = pd.DataFrame(parallel_map(experiment, jobs)).set_index("column")
+runs = runs[sorted(runs, key=lambda measure: "accuracy" not in measure)]
+lifts = 100 * (runs.div(runs["Model 1 revenue"], axis=0) - 1)
+runs["Lift of Model 2 (%)"] = lift = lifts["Model 2 revenue"]
 
-
-def lift_over_model_1(revenue):
-    return 100 * (runs[revenue] / runs["Model 1 revenue"] - 1)
-
-
-runs["Lift of Model 2 (%)"] = lift = lift_over_model_1("Model 2 revenue")
+# %%
 by_column = runs.groupby("column", sort=False)
 means, margins = by_column.mean(), stdtrit(repeats - 1, 0.975) * by_column.sem()
 lab.table("liu_table_1", pd.concat({"mean": means, "95% margin": margins}, axis=1))
@@ -285,8 +283,9 @@ claims = pd.read_csv(DATA / "published" / "liu.csv", index_col="key").published
 keys = design.index.str.lower().str.replace(" ", "_")
 published = pd.Series(claims["lift_" + keys].to_numpy(), design.index)
 mean, margin = means["Lift of Model 2 (%)"], margins["Lift of Model 2 (%)"]
-ceiling = lift_over_model_1("True optimum").groupby("column", sort=False).mean()
+ceiling = lifts["True optimum"].groupby("column", sort=False).mean()
 
+# %%
 place = np.arange(len(design))
 spread = np.repeat(place, repeats) + np.tile(np.linspace(-0.3, -0.1, repeats), len(design))
 plt.plot(spread, lift, ".", color=plots.PALETTE[3], label="One market")
@@ -323,21 +322,30 @@ measures = {
 for prefix, measure in measures.items():
     lab.measure(dict(zip(prefix + keys, means[measure], strict=True)), data="simulated")
 
-within = published.between(lift.groupby("column").min()[design.index], by_column.max().iloc[:, -1])
-share = runs.filter(regex="revenue|everything").div(runs["True optimum"], axis=0).mean()
-ours, theirs = means["Model 2 accuracy (%)"], claims["accuracy_2_" + keys]
+# %%
+extremes = by_column["Lift of Model 2 (%)"].agg(["min", "max"])
+outside = design.index[~published.between(extremes["min"], extremes["max"])]
+share = runs.div(runs["True optimum"], axis=0).mean()
 say(
     f"Over {repeats} markets a column, linking the categories changed revenue by "
     f"{mean.min():+.2f} to {mean.max():+.2f}% on average. The paper reports {published.min():+.2f} "
     f"to {published.max():+.2f}%. Our interval lies above zero in "
     f"{listing(design.index[mean > margin], 'no column')}. Model 2 did worse than Model 1 in "
-    f"{(lift < -1e-9).sum()} of the {len(lift)} markets, so one run says little. The published lift "
-    f"is outside the range of our markets in {listing(design.index[~within], 'no column')}.\n\n"
+    f"{(lift < -1e-9).sum()} of the {len(lift)} markets. The published lift is outside the range "
+    f"of our markets in {listing(outside, 'no column')}.\n\n"
     f"Model 2 earned {share['Model 2 revenue']:.1%} of the true optimum, Model 1 "
-    f"{share['Model 1 revenue']:.1%}, and offering everything {share['Offer everything']:.1%}.\n\n"
+    f"{share['Model 1 revenue']:.1%}, and offering everything {share['Offer everything']:.1%}."
+)
+
+# %%
+ours, theirs = means["Model 2 accuracy (%)"], claims["accuracy_2_" + keys]
+our_gain = (ours - means["Model 1 accuracy (%)"]).mean()
+their_gain = theirs.mean() - claims["accuracy_1_" + keys].mean()
+say(
     f"Model 2's accuracy was {ours.min():.0f} to {ours.max():.0f}%, against the paper's "
-    f"{theirs.min():.0f} to {theirs.max():.0f}%. All of these figures depend on the distributions "
-    "that the paper leaves out, so a difference does not show that its runs were wrong."
+    f"{theirs.min():.0f} to {theirs.max():.0f}%. Linking the categories changed it by "
+    f"{our_gain:+.1f} points here, and by {their_gain:+.1f} there. All of these figures depend on "
+    "the distributions that the paper leaves out, so a difference does not show that it erred."
 )
 
 # %% [markdown]
@@ -360,9 +368,8 @@ market = Market.random(lab.scale(6, 10), seed=seed)
 records = market.simulate(100_000, seed=seed)
 for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.items():
     small = bl.fit_choice(records, parents, shrinkage="none").best_assortment(market.prices, size=3)
-    say(
-        f"{name} expects {small.value:.1f} per customer, and earns {market.revenue(small.offers):.1f}."
-    )
+    true = market.revenue(small.offers)
+    say(f"{name} expects {small.value:.1f} per customer, and earns {true:.1f}.")
 
 # %% [markdown]
 # **3.** In the online case above, give every customer the same matrix $Q$. Show that the web shop

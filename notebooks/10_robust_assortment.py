@@ -106,8 +106,8 @@ worst = lower.copy()
 for k in np.argsort(h):
     worst[k] += min(upper[k] - lower[k], 1 - worst.sum())
 say(
-    f"The worst row is {listing(f'{p:.1f}' for p in worst)}, which is worth {worst @ h:.1f}. So the "
-    f"robust plan {'keeps' if worst @ h <= 4 else 'drops'} the tomato sauce."
+    f"The worst row is {listing(f'{p:.1f}' for p in worst)}, which is worth {worst @ h:.1f}. So "
+    f"the robust plan {'keeps' if worst @ h <= 4 else 'drops'} the tomato sauce."
 )
 
 # %% [markdown]
@@ -127,11 +127,12 @@ rules = {
     "Dirichlet": {"parents": parents},
 }
 sizes = lab.scale([500, 10_000], [500, 2000, 10_000, 100_000])
+products = lab.scale(6, 10)
 
 
 # %%
 def experiment(draw):
-    market = Market.random(lab.scale(6, 10), seed=draw)
+    market = Market.random(products, seed=draw)
     best, rows = market.best_revenue() / 100, []
     for customers in sizes:
         records = market.simulate(customers, assortments=1000, seed=draw)
@@ -139,9 +140,8 @@ def experiment(draw):
         plans = {rule: model.best_assortment(market.prices) for rule, model in models.items()}
         plans["Robust"] = models["Proportional"].best_assortment(market.prices, robust=True)
         for rule, plan in plans.items():
-            rows.append(
-                (draw, customers, rule, market.revenue(plan.offers) / best, plan.value / best)
-            )
+            earned = market.revenue(plan.offers)
+            rows.append((draw, customers, rule, earned / best, plan.value / best))
         rows.append((draw, customers, "Offer everything", market.revenue() / best, np.nan))
     return pd.DataFrame(rows, columns=["market", "customers", "rule", "earned", "promised"])
 
@@ -162,16 +162,18 @@ summary = pd.DataFrame(
     }
 )
 lab.table("10_thin_data", summary)
-summary.unstack(sort=False).round(1)
+summary.unstack(sort=False).map("{:.1f}".format)
 
 # %%
 _, axes = plt.subplots(1, 2, figsize=(9, 4), sharey=True)
-colours = [*plots.PALETTE, "black"]
+dashes = [(2, 2) if rule in ("Greedy", "Offer everything") else "" for rule in runs.rule.unique()]
+style = {"palette": [*plots.PALETTE, "black"], "markers": True, "dashes": dashes}
 for ax, measure in zip(axes, ["mean", "worst decile"], strict=True):
     lines = summary[measure].unstack("rule", sort=False)
-    sns.lineplot(lines, palette=colours, markers=True, dashes=False, legend=ax is axes[1], ax=ax)
+    sns.lineplot(lines, legend=ax is axes[1], ax=ax, **style)
     ax.set(xscale="log", xlabel="Customers", title=measure.capitalize())
     ax.set_xticks(sizes, [f"{customers:,}" for customers in sizes])
+    ax.minorticks_off()
 axes[0].set_ylabel("Revenue, % of the true optimum")
 sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
 lab.figure("10_thin_data")
@@ -182,7 +184,7 @@ lab.figure("10_thin_data")
 # %%
 runs["disappointment"] = runs.promised - runs.earned
 overreach = runs.pivot_table("disappointment", "rule", "customers", sort=False)
-lab.table("10_disappointment", overreach).round(1)
+lab.table("10_disappointment", overreach).map("{:+.1f}".format)
 
 # %% [markdown]
 # ## A tree of categories
@@ -195,8 +197,8 @@ lab.table("10_disappointment", overreach).round(1)
 # h_{mj} = \max\Big(R(j), \sum_k Q_{m,jk}\, h_{mk}\Big), \qquad
 # V(m) = \sum_j \sigma_{mj}\, h_{mj}.$$
 #
-# In this made-up shop the figures are margins. Consoles earn little, and the rest earn more. We
-# draw the lower chains at random, but let few people without a console want anything.
+# In this made-up shop the figures are margins. We draw the chains at random, but let few
+# people want anything after no purchase in the category above.
 
 # %%
 margins = {
@@ -206,6 +208,10 @@ margins = {
     "subscription": {"monthly": 8, "yearly": 45},
 }
 tree = {"game": "console", "accessory": "console", "subscription": "game"}
+arrows = pd.DataFrame({"source": tree.values(), "target": tree.keys(), "directed": True})
+lab.figure("10_tree", plots.draw_network(arrows))
+
+# %%
 drawn = bl.ChoiceModel.random({name: list(m) for name, m in margins.items()}, tree, seed=seed)
 categories = []
 for c in drawn.categories.values():
@@ -214,8 +220,6 @@ for c in drawn.categories.values():
         arrival[0] = 0.1 * arrival[0] + 0.9 * np.eye(len(c.outcomes))[0]
     categories.append(Category(c.name, arrival, c.transitions, c.parent, c.products))
 truth = bl.ChoiceModel(categories)
-plots.draw_network(pd.DataFrame({"source": tree.values(), "target": tree.keys(), "directed": True}))
-lab.figure("10_tree")
 
 # %% [markdown]
 # We fit the tree to simulated customers, allow two products a category, and score each plan under
@@ -231,9 +235,9 @@ plans = {
 }
 online = linked.best_assortment(margins, size=2, setting="online")
 stocked = pd.DataFrame({name: plan.products for name, plan in plans.items()}).T
-stocked = stocked.map(lambda products: ", ".join(products))
+stocked = stocked.map(", ".join)
 stocked["margin per customer"] = [truth.revenue(margins, plan) for plan in plans.values()]
-lab.table("10_tree", stocked.rename_axis("plan"))
+lab.table("10_tree_plans", stocked.rename_axis("plan"))
 
 # %% [markdown]
 # Online, each offer can follow the choice just above it.
@@ -254,21 +258,24 @@ tail = summary["worst decile"].unstack("rule").drop(columns="Offer everything")
 paired = runs[runs.customers == few].pivot(index="market", columns="rule", values="earned")
 gain = paired["Dirichlet"] - paired["No shrinkage"]
 everything = paired["Offer everything"].mean()
-enough = [f"{n:,}" for n in sizes if mean.loc[n, "Dirichlet"] > everything]
+enough = [f"{n:,} customers" for n in sizes if mean.loc[n, "Dirichlet"] > everything]
 say(
     f"With {few:,} customers, the linked model with no shrinkage earned "
     f"{mean.loc[few, 'No shrinkage']:.1f}% of the optimum, and promised "
     f"{overreach.loc['No shrinkage', few]:.1f} points more than that. The Dirichlet prior changed "
-    f"its earnings by {gain.mean():+.1f} points (standard error {gain.sem():.1f}). The best rule was "
-    f"“{mean.loc[few].idxmax()}” on average, and “{tail.loc[few].idxmax()}” in the worst decile.\n\n"
+    f"its earnings by {gain.mean():+.1f} points (standard error {gain.sem():.1f}). The best rule "
+    f"was “{mean.loc[few].idxmax()}” on average, and “{tail.loc[few].idxmax()}” in the worst "
+    "decile.\n\n"
     f"With {many:,}, the best was “{mean.loc[many].idxmax()}”, at {mean.loc[many].max():.1f}%, and "
     f"the robust plan earned {mean.loc[many, 'Robust']:.1f}%. Its box holds the real differences "
     "between the chains as well as their noise, so it does not close as the data grow.\n\n"
-    f"Offering everything needs no data, and earned {everything:.1f}%. The default fit beat that "
-    f"at {listing(enough, 'none')} of our sample sizes. In the first market, the greedy weight as "
-    f"printed was 1 in {(weights['greedy'] == 1).sum()} of {len(weights)} chains, which is no "
-    "shrinkage at all."
+    f"Offering everything needs no data, and earned {everything:.1f}%. The default fit "
+    f"{f'first beat that with {enough[0]}' if enough else 'never beat that'}. In the first market, "
+    f"the greedy weight as printed was 1, which is no shrinkage, in {(weights.greedy == 1).sum()} "
+    f"of {len(weights)} chains."
 )
+
+# %%
 scores = stocked["margin per customer"]
 say(
     f"In the tree, planning the categories apart earned {scores['Categories apart']:.2f} per "
@@ -312,9 +319,8 @@ pd.DataFrame(
 seen, unseen = records.folds(5, seed)[0]
 trees = {"game": tree, "console": tree | {"subscription": "console"}}
 held_out = pd.Series({k: bl.fit_choice(seen, t).log_likelihood(unseen) for k, t in trees.items()})
-say(
-    f"They favour the {held_out.idxmax()} as its parent, by {np.ptp(held_out):,.0f} in log-likelihood."
-)
+lead = np.ptp(held_out)
+say(f"They favour the {held_out.idxmax()} as its parent, by {lead:,.0f} in log-likelihood.")
 
 # %% [markdown]
 # Next: [11](11_which_edges_to_trust.ipynb) returns to baskets, and asks which edges survive a

@@ -13,8 +13,9 @@
 
 # %% [markdown] tags=["notebook-only"]
 # Where do your customers go when a product is missing, and what should you offer? Set `file` below
-# and run every cell, or run `basketlab choice FILE --prices FILE --out DIR` for the same findings as
-# a page without code. With no file we use a small made-up shop. `docs/choice.md` describes the inputs.
+# and run every cell, or run `basketlab choice FILE --prices FILE --out DIR` for the same findings
+# as a page without code. With no file we use a small made-up shop. `docs/choice.md` describes the
+# inputs.
 
 # %% tags=["parameters"]
 seed = 0
@@ -48,6 +49,7 @@ lab = bl.Lab(
 )  # fmt: skip
 given = lab.parameters
 plots.show_any_script()
+pd.set_option("display.max_rows", 400)
 
 # %% [markdown] tags=["notebook-only"]
 # ## From records to a chain
@@ -81,7 +83,7 @@ aim = "revenue" if price_file else "purchases"
 
 # %%
 options = {"setting": given.setting or "offline", "size": given.size, "robust": bool(given.robust)}
-forced = [name for name, category in model.categories.items() if category.forced]
+forced = model.forced
 plan = None if len(forced) == len(model.categories) else model.best_assortment(tags, **options)
 usual = report.best_sellers(records, given.size)
 benchmark = "the best sellers" if given.size else "the full range"
@@ -150,21 +152,27 @@ def advice(name):
 
 # %%
 source = "the made-up example" if example else "your file"
-ranges = [f"{name} ({len(c.products)} products)" for name, c in model.categories.items()]
-say(f"We read {len(records):,} customers from {source}, who chose among {listing(ranges)}.")
+named = len(model.categories) > 1
+ranges = [
+    f"{len(c.products)} products" + f" in {c.name}" * named for c in model.categories.values()
+]
+say(f"We read the choices of {len(records):,} customers from {source}, among {listing(ranges)}.")
 if forced:
     say(
-        f"**No assortment is advised for {listing(forced)}.** Nobody in these records left without "
-        "buying there, so they cannot show what dropping a product would lose. Add the customers "
-        "who bought nothing."
+        f"**No assortment is advised for {listing(forced)}.** Everybody in these records bought "
+        "something there, so they cannot show what dropping a product would lose. Add the "
+        "customers who bought nothing."
     )
+
+# %%
 if plan:
     for name in [name for name in model.categories if name not in forced]:
         say(advice(name))
+    gain = report.lift(model, tags, plan, usual)
+    against = f", against {model.revenue(tags, usual):,.2f} from {benchmark}: **{gain:+.1%}**."
     say(
-        f"The model expects {aim} of {model.revenue(tags, plan):,.2f} per customer, against "
-        f"{model.revenue(tags, usual):,.2f} from {benchmark}: "
-        f"**{report.lift(model, tags, plan, usual):+.1%}**."
+        f"The model expects {aim} of {model.revenue(tags, plan):,.2f} per customer"
+        + (against if abs(gain) > 1e-9 else f", from {benchmark}.")
         + (f" In the worst case it expects {plan.value:,.2f}." if given.robust else "")
         + ("" if plan.optimal else f" A plan up to {plan.gap:.1%} better has not been ruled out.")
         + ("" if price_file else " With no prices file, every sale counts as 1.")
@@ -172,46 +180,49 @@ if plan:
 
 # %%
 if plan and not lifts:
-    say(
-        "There are too few customers or offers to check this on held-out data. Treat it as a guess."
-    )
+    say("There are too few customers or offers to check this plan. Treat it as a guess.")
 elif plan and np.any(np.abs(lifts) > 1e-9):
-    verdict = "The gain holds up." if min(lifts) > 0 else "**The gain is not certain.**"
+    verdict = "The gain holds up." if min(lifts) > 0 else "**A gain is not certain.**"
     say(
         f"{verdict} Plans made from half of the customers, and scored on the other half, changed "
         f"{aim} by {min(lifts):+.1%} to {max(lifts):+.1%} in {len(lifts)} trials."
     )
+
+# %%
 switches = report.switches(model)
 for row in switches[switches.switch > 0].sort_values("switch", ascending=False)[:3].itertuples():
     say(
-        f"When {plain(row.product)} is missing, {row.switch:.0%} of its customers take "
-        f"{plain(row.substitute)}"
+        f"When {plain(row.product)} is missing{f' from {plain(row.category)}' * named}, "
+        f"{row.switch:.0%} of its customers take {plain(row.substitute)}"
         + ("." if row.category in forced else f", and {row.leave:.0%} buy nothing in its place.")
     )
 if unseen := [product for c in model.categories.values() for product in c.never_missing]:
     say(
-        f"The records never show {listing(unseen)} missing, so we cannot tell where those customers "
-        "would go. Such products stay, unless a limit on size applies. Then we assume that their "
-        "customers spread over the rest in proportion to demand."
+        f"The records never show {listing(unseen)} missing, so we cannot tell where those "
+        "customers would go. Such products are never dropped, except to meet a limit on size. Then "
+        "we assume that their customers spread over the rest in proportion to demand."
     )
 if not model.report.converged:
     say("**The fit did not converge**, so every figure here is rough.")
 
 # %%
 if plan:
-    say(
-        "## The assortment\n\nThe last two columns are sales per 100 customers. "
-        "assortment.csv has the same rows."
-    )
-    shown = assortment.set_index(list(assortment.columns[:-4])).round(2)
-    shown["stocked"] = shown.stocked.map({True: "yes", False: "no"})
-    with pd.option_context("display.max_rows", 400):
+    say("## The assortment\n\nThe last two columns are sales per 100 customers.")
+    totals = {"stocked": "mean", "price": "first", "sales_full": "sum", "sales_plan": "sum"}
+    shown = assortment.groupby(["category", "product"], sort=False).agg(totals)
+    shown["stocked"] = shown.stocked.map({1: "yes", 0: "no"}).fillna("sometimes")
+    with pd.option_context("display.float_format", "{:,.2f}".format):
         display(shown.set_axis(["stocked", "price", "full range", "this plan"], axis=1))
+if "after" in assortment:
+    say("Online, each offer follows the choice before it.")
+    offers = assortment[assortment.stocked & assortment.category.isin(model.parents)]
+    display(offers.groupby(["category", "after"], sort=False)[["product"]].agg(", ".join))
 
 # %% [markdown]
 # ## Where customers go
 #
 # Each row takes one product off a full shelf, and follows the customers who would have bought it.
+# A chart shows at most fifteen of a category's outcomes, from the most wanted down.
 
 # %%
 shown = lab.table("14_switches", switches).set_index(["category", "product"])
@@ -244,7 +255,7 @@ for k, name in enumerate(model.categories, 1):
 
 # %%
 if tree:
-    say("## What one choice leads to\n\nWith everything on offer, each row sums to 100%.")
+    say("## What one choice leads to\n\nEach row shares out its customers, with a full range.")
 elif len(model.categories) > 1:
     say("The categories were fitted apart. To link two of them, add `--parent CHILD=PARENT`.")
 for k, (name, parent) in enumerate(model.parents.items(), 1):
@@ -263,10 +274,10 @@ for k, (name, parent) in enumerate(model.parents.items(), 1):
 if scores:
     fit = pd.DataFrame(scores).mean().rename_axis("model").to_frame("log-likelihood per customer")
     say(
-        "Each model below was fitted to half of the customers and scored on the others. Nearer zero "
-        f"is better. The best is “{fit.iloc[:, 0].idxmax()}”; this report uses “{fit.index[-1]}”."
+        "Each model below was fitted to half of the customers and scored on the others. Nearer "
+        f"zero is better. The best is “{fit.iloc[:, 0].idxmax()}”. This report uses the last."
     )
-    display(lab.table("14_held_out", fit))
+    display(lab.table("14_held_out", fit).map("{:.4f}".format))
 if len(gaps := model.report.unidentified):
     say(
         "The offers were too alike to settle where these products' customers go, at least after "
@@ -291,7 +302,7 @@ saved = bl.ChoiceModel.load(lab.folder / "model.json")
 lone = report.best_sellers(records, 1)
 say(
     f"With only {listing(name for names in lone.values() for name in names)}, we expect {aim} of "
-    f"{saved.revenue(tags, lone):,.2f} per customer. The full range gives {saved.revenue(tags):,.2f}."
+    f"{saved.revenue(tags, lone):,.2f} per customer. A full range gives {saved.revenue(tags):,.2f}."
 )
 
 # %% [markdown] tags=["notebook-only"]

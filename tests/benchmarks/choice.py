@@ -102,12 +102,15 @@ def _against_plain_em():
     bl.fit_choice(Market.random(2).simulate(100))  # loads the compiled code
     ours, model = seconds(partial(bl.fit_choice, records, PARENTS, shrinkage="none"))
     chains = [*records.groups("primary"), *records.groups("secondary", "primary")]
-    start = 1 - np.diag(np.arange(11) > 0)
-    start = start / start.sum(axis=1, keepdims=True)
+    # Plain EM is given our starting points for nothing.
+    logit, pooled = (
+        bl.fit_choice(records, **o) for o in ({"method": "logit"}, {"shrinkage": "none"})
+    )
+    second = 0.95 * pooled["secondary"].rows[0] + 0.05 * logit["secondary"].rows[0]
+    starts = [logit["primary"].rows[0], *[second] * (len(chains) - 1)]
     # Plain EM may stop a millionth per customer short of our likelihood, chain by chain.
     goals = model.report.chains.eval("log_likelihood - 1e-6 * customers")
-    pairs = list(zip(chains, goals, strict=True))
-    theirs, runs = seconds(lambda: [numpy_em(groups, start, goal) for groups, goal in pairs])
+    theirs, runs = seconds(lambda: list(map(numpy_em, chains, starts, goals)))
     steps, reached = np.sum(runs, axis=0)
     return {
         "workload": "choice fit, 1,000,000 customers, 5,000 assortments, 10 + 10 products",
@@ -119,9 +122,9 @@ def _against_plain_em():
     }
 
 
-def _against_milp(products, size=None):
+def _against_milp(products):
     model, prices = priced_model(products)
-    best = partial(model.best_assortment, prices, size=size)
+    best = partial(model.best_assortment, prices)
     (ours, plan), (theirs, milp) = seconds(best), seconds(partial(best, method="milp"))
     return {
         "workload": f"offline assortment, {products} products a category",

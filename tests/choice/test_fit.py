@@ -144,6 +144,16 @@ def test_a_forced_parent_keeps_its_range_while_its_child_is_planned(consoles):
         assert plan.optimal
 
 
+def test_receipts_lack_those_who_bought_nothing_so_no_assortment_is_advised(tmp_path):
+    market = Market.random(3)
+    frame = market.simulate(2000).to_frame()
+    receipts = frame[(frame.primary_choice != "") | (frame.secondary_choice != "")]
+    assert not bl.fit_choice(frame, PARENTS).forced
+    bl.fit_choice(receipts, PARENTS).save(tmp_path / "model.json")
+    with pytest.raises(bl.InputError, match="no assortment is advised"):
+        bl.ChoiceModel.load(tmp_path / "model.json").best_assortment(market.prices)
+
+
 def test_a_product_never_seen_missing_is_named_and_stays_unless_space_is_short():
     rows = [("a|b", "a", 40), ("a|b", "b", 40), ("a|b", "", 9), ("a", "a", 70), ("a", "", 20)]
     model = bl.fit_choice(shelf(*rows))

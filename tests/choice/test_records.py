@@ -52,6 +52,8 @@ def rows(source):
         WIDE.replace("c3,penne|orzo,penne", "c3,penne|orzo,PENNE"),
         WIDE.replace("c2,orzo,", "c2,Orzo,none"),
         WIDE.replace("c2,orzo,", "c2,orzo,NA"),
+        WIDE + "Total,,,,\n",
+        LONG + "Total,,,10,6\n",
         "Choices in May\n\n" + WIDE + ",,,,\n",
         "Choices in May\n\n" + LONG.replace(",", ";"),
     ],

@@ -86,6 +86,16 @@ class Records:
         sizes = (f"{name}: {len(seen.products)} products" for name, seen in self.categories.items())
         return f"Records({len(self):,} customers; {', '.join(sizes)})"
 
+    @property
+    def buyers_only(self) -> bool:
+        """Whether those who bought nothing at all seem to be left out, as they are from receipts.
+
+        Each category then has no-purchases, but giving up on one seems to cause a sale in another.
+        """
+        left = np.array([seen.choice == 0 for seen in self.categories.values()])
+        expected = len(self) * np.prod(left @ self.count / len(self))
+        return bool(expected >= 5 and not self.count @ left.all(axis=0))
+
     def folds(self, parts: int, seed: int = 0) -> list[tuple[Self, Self]]:
         """Deal the customers at random into parts. Each pair is the rest, and one part."""
         dealt = np.random.default_rng(seed).multinomial(self.count, [1 / parts] * parts).T

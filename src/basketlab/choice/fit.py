@@ -143,4 +143,4 @@ def fit_choice(
         never_missing = tuple(products[j - 1] for j in always)
         category = Category(data.name, arrival, rows, data.parent, products, never_missing)
         parts.append((category, data, fits))
-    return ChoiceModel([category for category, _, _ in parts], _report(parts))
+    return ChoiceModel([category for category, _, _ in parts], _report(parts), records.buyers_only)

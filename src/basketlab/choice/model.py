@@ -63,13 +63,18 @@ class ChoiceModel:
     starts with 0 for no purchase.
     """
 
-    def __init__(self, categories: Sequence[Category], report: FitReport | None = None) -> None:
+    def __init__(
+        self,
+        categories: Sequence[Category],
+        report: FitReport | None = None,
+        buyers_only: bool = False,
+    ) -> None:
         named = {category.name: category for category in categories}
         if not named or len(named) < len(categories):
             raise InputError("A choice model needs categories with different names.")
         self.parents = {c.name: c.parent for c in categories if c.parent is not None}
         self.categories = {name: named[name] for name in parents_first(list(named), self.parents)}
-        self.report = report
+        self.report, self.buyers_only = report, buyers_only
         for name, category in self.categories.items():
             if len(category.arrival) != (needed := len(self._afters(name))):
                 raise InputError(
@@ -110,6 +115,11 @@ class ChoiceModel:
             for c in self.categories.values()
         )
         return f"ChoiceModel({'; '.join(sizes)})"
+
+    @property
+    def forced(self) -> list[str]:
+        """The categories for which no assortment is advised, since nobody was seen to leave."""
+        return [name for name, c in self.categories.items() if c.forced or self.buyers_only]
 
     def _afters(self, name: str) -> tuple[Any, ...]:
         return self[self.parents[name]].outcomes if name in self.parents else (None,)
@@ -247,13 +257,13 @@ class ChoiceModel:
         limits = {self[name].name: limit for name, limit in given.items() if limit is not None}
         if any(not isinstance(limit, Integral) or limit < 0 for limit in limits.values()):
             raise InputError(f"The size must be a whole number, or one by category, not {size!r}.")
-        forced = [c for c in self.categories.values() if c.forced]
-        for c in forced:
-            if len(forced) == len(self.categories) or limits.get(c.name, np.inf) < len(c.products):
-                raise InputError(
-                    f"Nobody left {c.name!r} without a purchase, so the cost of dropping a product "
-                    "is unknown and no assortment is advised. Add customers who bought nothing."
-                )
+        cut = [name for name in self.forced if limits.get(name, np.inf) < len(self[name].products)]
+        if cut or len(self.forced) == len(self.categories):
+            raise InputError(
+                f"Nobody left {' and '.join(cut or self.forced)} without a purchase, so the cost "
+                "of dropping a product is unknown and no assortment is advised. Add customers who "
+                "bought nothing."
+            )
         return limits
 
     def best_assortment(
@@ -304,9 +314,10 @@ class ChoiceModel:
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON. It holds no records."""
-        storage.write(Path(path), self.categories.values())
+        storage.write(Path(path), self.categories.values(), self.buyers_only)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a model that ``save`` wrote, in this release or an earlier one."""
-        return cls(storage.read(Path(path)))
+        categories, buyers_only = storage.read(Path(path))
+        return cls(categories, buyers_only=buyers_only)

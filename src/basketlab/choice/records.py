@@ -35,10 +35,11 @@ _HEADINGS = {
     "price": "price unitprice margin",
 }
 _KNOWN = frozenset(" ".join(_HEADINGS.values()).split())
-_WIDE = re.compile(r"(?:(.+?)[\W_]*)?(?:(offer(?:ed|s)?)|choice|chosen)", re.IGNORECASE)
+_WIDE = re.compile(r"(?:(.+?)[\s_.:-]*)?(?:(offer(?:ed|s)?)|choice|chosen)", re.IGNORECASE)
 _OUTSIDE = {"nopurchase", "nochoice", "none", "nothing", "outside", "outsideoption", "optout"}
-_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "1.00", "true", "t", "yes", "y", "x"], True)
-_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "false", "f", "no", "n", ""], False)
+_TOTALS = {"total", "totals", "grandtotal", "sum"}
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1")
+_FLAGS |= dict.fromkeys(["false", "f", "no", "n", ""], "0")
 
 Audit = list[tuple[str, int, str]]
 
@@ -58,9 +59,10 @@ def _find(table: pd.DataFrame, role: str) -> str | None:
 
 def _flags(cells: pd.Series) -> np.ndarray:
     codes, values = pd.factorize(cells)
-    flags = values.str.lower().map(_FLAGS)
-    _refuse(cells, flags.isna()[codes], "{} is not a flag. Use 1 or 0, true or false, yes or no.")
-    return flags.to_numpy(bool)[codes]
+    digits = [_FLAGS.get(value.lower(), value.replace(",", ".")) for value in values]
+    flags = pd.to_numeric(digits, errors="coerce")[codes]
+    _refuse(cells, ~np.isin(flags, (0, 1)), "{} is not a flag. Use 1 or 0, or yes or no.")
+    return flags == 1
 
 
 def _counts(table: pd.DataFrame) -> np.ndarray:
@@ -232,6 +234,18 @@ def _long(table: pd.DataFrame, audit: Audit) -> tuple[Records, list[Any]]:
     return Records.collect(categories, count), list(found.values())
 
 
+def _without_total(table: pd.DataFrame, audit: Audit) -> pd.DataFrame:
+    """Drop a last row that says Total and names nothing else, unless that is a product's name."""
+    words = {heading: heading_key(cell) for heading, cell in table.iloc[-1].items()}
+    words = {heading: word for heading, word in words.items() if word and not word.isdigit()}
+    if len(words) == 1 and set(words.values()) <= _TOTALS:
+        ((heading, word),) = words.items()
+        if not table[heading].iloc[:-1].str.contains(word, case=False).any() and len(table) > 1:
+            audit.append(("Totals left out", 1, f"row {table.index[-1]}"))
+            return table.iloc[:-1]
+    return table
+
+
 def _offered_only(records: Records, audit: Audit) -> Records:
     """Nothing can be said of a product that no customer saw, so it is left out."""
     categories = dict(records.categories)
@@ -250,7 +264,7 @@ def _offered_only(records: Records, audit: Audit) -> Records:
 
 
 def _findings(records: Records) -> Audit:
-    audit = []
+    audit = [("Buyers only", len(records), "everybody bought something")] * records.buyers_only
     for name, shares in records.shares.groupby("category", sort=False):
         shares = shares.droplevel("category")
         products, (groups,) = shares.drop(NO_PURCHASE), records.groups(name)
@@ -280,7 +294,7 @@ def read_records(source: Source | Records, **options: Any) -> Records:
     has = {role for role in _HEADINGS if _find(table, role)}
     is_long = has >= {"product", "chosen"} and bool(has & {"customer", "occasion"})
     notes: Audit = []
-    records, used = (_long if is_long else _wide)(table, notes)
+    records, used = (_long if is_long else _wide)(_without_total(table, notes), notes)
     if not len(records):
         raise InputError(f"{table.attrs['source']} counts no customers. Check its count column.")
     records = _offered_only(records, notes)

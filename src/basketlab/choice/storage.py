@@ -24,17 +24,22 @@ class _Document(BaseModel):
     format: Literal["basketlab.choice"]
     version: Literal[1]
     categories: list[_Category]
+    buyers_only: bool = False
 
 
-def write(path: Path, categories: Iterable[Category]) -> None:
+def write(path: Path, categories: Iterable[Category], buyers_only: bool) -> None:
     saved = [
         _Category(
             **asdict(c) | {"arrival": c.arrival.tolist(), "transitions": c.transitions.tolist()}
         )
         for c in categories
     ]
-    write_document(path, _Document(format="basketlab.choice", version=1, categories=saved), None)
+    document = _Document(
+        format="basketlab.choice", version=1, categories=saved, buyers_only=buyers_only
+    )
+    write_document(path, document, indent=None)
 
 
-def read(path: Path) -> list[Category]:
-    return [Category(**dict(c)) for c in read_document(path, _Document, "choice").categories]
+def read(path: Path) -> tuple[list[Category], bool]:
+    document = read_document(path, _Document, "choice")
+    return [Category(**dict(category)) for category in document.categories], document.buyers_only

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+import basketlab as bl
+from basketlab.choice import report
+from basketlab.choice.records import read_prices
+from basketlab.resources import DATA
+
+
+@pytest.fixture(scope="module")
+def shop():
+    records = bl.read_records(DATA / "example_choices.csv")
+    prices = read_prices(DATA / "example_prices.csv", records)
+    return records, bl.fit_choice(records, {"sauce": "pasta"}), prices
+
+
+def test_diversions_are_the_change_in_sales_when_one_product_goes(shop):
+    _, model, _ = shop
+    rest = [product for product in model["sauce"].products if product != "Pesto"]
+    change = model.probabilities({"sauce": rest})["sauce"] - model.probabilities()["sauce"]
+    expected = (change / -change["Pesto"]).drop("Pesto")
+    found = report.diversions(model, "sauce").loc["Pesto", expected.index]
+    assert found.to_numpy() == pytest.approx(expected.to_numpy())
+
+
+@pytest.mark.parametrize("setting", ["offline", "online"])
+def test_the_assortment_table_adds_up_to_the_plan(shop, setting):
+    _, model, prices = shop
+    plan = model.best_assortment(prices, setting=setting, size=3)
+    table = report.assortment_table(model, prices, plan)
+    assert table.price @ table.sales_plan / 100 == pytest.approx(plan.value)
+    assert table.price @ table.sales_full / 100 == pytest.approx(model.revenue(prices))
+    assert np.array_equal(table.stocked, table.sales_plan > 0)
+
+
+def test_best_sellers_go_by_sales_when_on_offer(shop):
+    chosen = report.best_sellers(shop[0], {"Pasta": 1})
+    assert chosen["pasta"] == ["Spaghetti"]
+    assert len(chosen["sauce"]) == 5
