@@ -57,6 +57,12 @@ def test_other_formats(save, tmp_path):
         assert rows(source) == ROWS
 
 
+def test_ids_stay_text_far_down_a_file(save):
+    # Wide enough to be read in chunks, of which the later ones hold nothing but numbers.
+    path = save("id,n" + "," * 2_500 + "\n" + "007,1\n7,1\n" * 2_100)
+    assert read_table(path)["id"].value_counts().to_dict() == {"007": 2_100, "7": 2_100}
+
+
 def test_the_index_holds_the_rows_of_the_file(save):
     assert list(read_table(save("Title\n\na,b\n1,2\n\n3,4\n")).index) == [4, 6]
 

@@ -111,7 +111,8 @@ def _parquet(path: Path) -> Grid:
 
     def cells(position: int) -> pa.ChunkedArray:
         with _readable(path.name):
-            coded = pq.ParquetFile(path, metadata=file.metadata, read_dictionary=[names[position]])
+            flat = [leaf.path for leaf in file.schema if leaf.path == names[position]]
+            coded = pq.ParquetFile(path, metadata=file.metadata, read_dictionary=flat)
             return coded.read([names[position]], use_threads=False).column(0)
 
     def every_row() -> Iterator[Sequence[Any]]:
@@ -172,7 +173,7 @@ def _decoded(path: Path, encoding: str | None) -> tuple[bytes, str]:
     if encoding:
         text = raw.decode(encoding)
     else:
-        guess = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+        guess = UnicodeDammit(raw or b"\n", user_encodings=["utf-8", "windows-1252"])
         text, encoding = guess.unicode_markup or "", guess.original_encoding or "utf-8"
         del guess
     del raw
@@ -181,6 +182,12 @@ def _decoded(path: Path, encoding: str | None) -> tuple[bytes, str]:
             f"{path.name} is not text. Give a CSV, xlsx or Parquet file, or set --encoding."
         )
     return text.removeprefix("\ufeff").encode(), encoding
+
+
+def _coded(cells: pd.Series) -> pd.Categorical:
+    """Not ``read_csv``'s own categories, which turn a stretch of ids like 007 into numbers."""
+    codes, values = pd.factorize(cells.to_numpy())
+    return pd.Categorical.from_codes(codes, pd.Index(values, dtype=object), validate=False)
 
 
 def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
@@ -215,14 +222,14 @@ def _text(path: Path, encoding: str | None, separator: str | None) -> Grid:
                 io.BytesIO(data),
                 sep=mark,
                 names=range(width),
-                dtype="category",
+                dtype=object,
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 low_memory=False,
                 chunksize=max(10_000_000 // width, 4_000),
             )
-            parts = zip(*([chunk[k].array for k in chunk] for chunk in chunks), strict=True)
+            parts = zip(*([_coded(chunk[k]) for k in chunk] for chunk in chunks), strict=True)
         cells = pd.DataFrame(dict(enumerate(map(union_categoricals, parts)))).iloc[start:]
         beyond = (cells.iloc[:, len(grid.head[start - 1]) :] != "").any(axis=1)
         if beyond.any():

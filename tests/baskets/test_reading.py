@@ -97,6 +97,7 @@ def test_a_basket_with_two_customers_is_split_and_reported(read):
         'order,items\n1,"milk, tea"\n2,"tea,jam,milk"\n3,jam\n',
         "milk,tea,jam\n1,1,0\n1,2,1\n0,0,1\n",
         "id,milk,tea,jam,note\n1,x,x,,\n2,x,x,x,paid\n3,,,x,\nTotal,2,2,2,\n",
+        "milk,tea,jam\n1,1e0,0\n1,2e0,1\n0,0e0,1\n",
         "milk,tea,jam\nTrue,True,False\nTrue,True,True\nFalse,False,True\n",
         "Shop report\n\nTRANSACTION_NO,Item Name\n1,milk\n1,tea\n2,tea\n2,jam\n2,milk\n3,jam\n",
     ],

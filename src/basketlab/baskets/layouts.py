@@ -44,7 +44,7 @@ class Lines:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"-?[\d.,]+", cell))
+    return bool(re.fullmatch(r"[-+]?[\d.,]+([eE][-+]?\d+)?", cell))
 
 
 @lru_cache(1024)
@@ -140,7 +140,7 @@ def wide_lines(table: Table, described: Sequence[str]) -> Lines:
         column = table.column(position)
         is_id = position == 0 and len(column.values) > max(20, 0.95 * len(column.codes))
         key = tuple(column.values)
-        is_note = bool(key) and not any(map(_is_count, key))
+        is_note = bool(key) and not any(_is_count(cell) or cell[0].isdigit() for cell in key)
         if is_id or is_note or heading_key(heading) in (*_ID_HEADINGS, "total"):
             ignored.append(heading)
             continue
