@@ -69,7 +69,17 @@ def rare(rng, households):
     return customer, np.minimum(chances * scale, 0.95), others
 
 
-def shop(world, households, planted, seed, customers=True):
+def added(chances, effect):
+    return np.minimum(chances + effect, 1)
+
+
+def multiplied(chances, effect):
+    """Effects that are not linear: each multiplies the odds by 2.2 to 12."""
+    raised = chances * np.exp(10 * effect)
+    return raised / (raised + 1 - chances)
+
+
+def shop(world, households, planted, seed, customers=True, combine=added):
     """A world's baskets with effects planted, and each effect's mean where its source is bought.
 
     Empty baskets leave no receipt.
@@ -85,11 +95,11 @@ def shop(world, households, planted, seed, customers=True):
     bought = np.zeros(chances.shape, bool, order="F")
     for j in order:
         parents = np.flatnonzero(effects[:, j])
-        chance = chances[:, j] + bought[:, parents] @ effects[parents, j]
-        bought[:, j] = rng.random(len(chance)) < chance
+        push = bought[:, parents] @ effects[parents, j]
+        bought[:, j] = rng.random(len(push)) < combine(chances[:, j], push)
         for i in parents:
-            held = chance[bought[:, i]]
-            gain = np.minimum(held, 1) - np.minimum(held - effects[i, j], 1)
+            base, held = chances[bought[:, i], j], push[bought[:, i]]
+            gain = combine(base, held) - combine(base, held - effects[i, j])
             truth.append((names[i], names[j], gain.mean()))
 
     others = np.minimum(others, 300).astype(int)
@@ -161,13 +171,14 @@ DESIGNS = {
     for world in (power_law, probit, whole_shop)
     for households in (500, 2469)
 } | {
+    "effects on the odds": {"world": whole_shop, "households": 2469, "combine": multiplied},
     "rare products": {"world": rare, "households": 2469},
     "every product modelled": {"world": partial(whole_shop, shelf=MODELLED), "households": 500},
     "mostly one-time customers": {"world": partial(whole_shop, visits=1.5), "households": 20_000},
     "no customers: power law": {"world": power_law, "households": 500, "customers": False},
     "no customers: probit": {"world": probit, "households": 500, "customers": False},
     "no customers: whole shop": {"world": whole_shop, "households": 500, "customers": False},
-    "no customers: power law, 2,469": {"world": power_law, "households": 2469, "customers": False},
+    "no customers: probit, 2,469": {"world": probit, "households": 2469, "customers": False},
 }
 
 if __name__ == "__main__":
@@ -175,5 +186,6 @@ if __name__ == "__main__":
     bl.complete_journey()
     table = pd.DataFrame({name: summary(seeds, **design) for name, design in DESIGNS.items()}).T
     print(table.round(2).to_string())
-    regimes = {regime: arrows(seeds, regime) for regime in ("printed", "sparse")}
+    graphs = range(5 * len(seeds))
+    regimes = {regime: arrows(graphs, regime) for regime in ("printed", "sparse")}
     print(pd.concat(regimes).round(1).to_string())

@@ -54,6 +54,8 @@ def _bic(search: OrderSearch, rank: np.ndarray, net: np.ndarray, observed: np.nd
     equations = np.eye(len(net))
     equations[targets, sources] = -slopes(net, sources, targets)
     noise, paths = ((equations @ net) * equations).sum(axis=1), np.linalg.inv(equations)
+    # Without the ridge, the rounding error between two identical products would decide.
+    observed = observed * (1 + 1e-3 * np.eye(len(net)))
     implied = (paths * noise) @ paths.T + observed - net
     sign, volume = np.linalg.slogdet(implied)
     misfit = volume + np.trace(np.linalg.solve(implied, observed)) if sign > 0 else np.inf

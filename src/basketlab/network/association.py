@@ -132,10 +132,12 @@ class Association:
         apart = (codes[:, None] != codes) | (codes < 0) | (codes.max(initial=0) == 0)
         judged = np.triu(self.pairs & apart & (self.variance > 3))
         moments = [m[judged] for m in (self.cross, self.variance, self.skew, self.common)]
+        # Known customers get the benefit of the doubt. Without them, some taste is surely missed.
         expected = 0.05 * judged.sum()
+        allowed = expected + 2 + np.sqrt(expected) * (1 - self.residuals.pooled)
         for spread in np.linspace(0, _WIDEST_SPREAD, 61):
             wider = replace(self, spread=float(spread))
-            if (wider._z(*moments) < ndtri(0.05)).sum() <= expected + np.sqrt(expected) + 2:
+            if (wider._z(*moments) < ndtri(0.05)).sum() <= allowed:
                 break
         # Unseen tastes have a long positive tail, which the negative pairs understate.
         spread = round(wider.spread * (1 + _TASTE_ALLOWANCE * self.residuals.pooled), 3)
