@@ -87,7 +87,7 @@ RULES = {"objective": "revenue", "category_limits": {"primary": LIMIT, "secondar
 
 
 def from_receipts(world, baskets):
-    model = bl.fit_demand(baskets, bl.discover(baskets, seed=seed))
+    model = bl.fit_demand(baskets, bl.discover(baskets, resamples=0))
     sold = baskets.wide(baskets.products).sum().groupby(baskets.categories)
     counts = [np.append(max(len(baskets) - each.sum(), 0), each) for _, each in sold]
     return {
@@ -137,6 +137,8 @@ workers = lab.scale("threads", "processes")
 cases = [(kind, shoppers, n) for kind in KINDS for shoppers in (FEW, MANY) for n in numbers]
 rows = [row for rows in parallel_map(trial, cases, prefer=workers) for row in rows]
 trials = pd.DataFrame(rows, columns=["world", "shoppers", "number", "data", "model", "regret"])
+
+# %%
 summary = trials.groupby(["shoppers", "data", "model", "world"], sort=False)["regret"]
 summary = lab.table("12_regret", summary.agg(["mean", "sem", "max"]))
 regret = {n: summary["mean"][n].unstack(sort=False) for n in (FEW, MANY)}
@@ -159,14 +161,15 @@ lab.figure("12_regret")
 # %% [markdown]
 # ## What we found
 #
-# A shop seldom knows which world it is in. So for each kind of data we look for the *safest*
-# method: the one whose worst world is least bad.
+# A shop seldom knows which world it is in. So we rank the methods by their mean regret over the
+# worlds that it might be in, and note how each does in the worst of them.
 
 
 # %%
-def safest(table):
-    worst = table.max(axis=1)
-    return f"**{worst.idxmin()}** (mean regret at most {worst.min():.1f}%)"
+def leader(table):
+    name = table.mean(axis=1).idxmin()
+    worst = f", {table.loc[name].max():.1f}% in its worst world" * (table.shape[1] > 1)
+    return f"**{name}** ({table.loc[name].mean():.1f}%{worst})"
 
 
 many, few = regret[MANY], regret[FEW]
@@ -177,8 +180,8 @@ say(
     f"- The network gives away {network['network']:.1f}% in its own world, and up to "
     f"{network.drop('network').max():.1f}% in the others. Worlds where it beats the best sellers "
     f"on average: {listing(network.index[network < sellers])}.\n"
-    f"- With receipts alone, the safest method is {safest(many.loc['receipts'])}. With choice "
-    f"records it is {safest(many.loc['records'])}."
+    f"- With receipts alone, the least regret comes from {leader(many.loc['receipts'])}. With choice "
+    f"records it comes from {leader(many.loc['records'])}."
 )
 
 # %% [markdown]
@@ -190,10 +193,13 @@ SHOPPERS = {
     "pick one of a kind, and switch if it is missing": list(KINDS[1:]),
     "could be either": list(KINDS),
 }
-lines = ["| You have | Your shoppers | Many shoppers | Few shoppers |", "|---|---|---|---|"]
+lines = [
+    "| You have | Your shoppers | Best with much data | Best with little |",
+    "|---|---|---|---|",
+]
 for data, label in {"receipts": "receipts only", "records": "offers and choices"}.items():
     for habit, kinds in SHOPPERS.items():
-        advice = " | ".join(safest(table.loc[data][kinds]) for table in (many, few))
+        advice = " | ".join(leader(table.loc[data][kinds]) for table in (many, few))
         lines.append(f"| {label} | {habit} | {advice} |")
 say("\n".join(lines))
 

@@ -62,6 +62,23 @@ def test_refits_spread_as_the_standard_errors_say():
     np.testing.assert_allclose(model.refits.observed.std(axis=0), once.sem(), rtol=0.2)
 
 
+def test_an_adjusted_network_gets_adjusted_effects():
+    # Keen customers buy more of both products, which inflates a plain regression's slope.
+    rng = np.random.default_rng(0)
+    customer = np.repeat(np.arange(400), 50)
+    taste = rng.choice([0.05, 0.5], 400)[customer]
+    first = rng.random(len(taste)) < taste
+    wide = pd.DataFrame({"a": first, "b": rng.random(len(taste)) < taste + 0.2 * first})
+    baskets = bl.Baskets.from_wide(wide.astype(int), customer=customer)
+    network = bl.discover(baskets, knowledge=bl.Knowledge(required=[("a", "b")]), resamples=0)
+    model = bl.fit_demand(baskets, network, draws=5)
+    plain = bl.fit_demand(baskets, bl.Network.from_edges(network.edges))
+    assert model.effects["effect"].item() == pytest.approx(0.2, abs=0.04)
+    assert plain.effects["effect"].item() > 0.4
+    np.testing.assert_allclose(model.sales()[wide.columns], wide.mean())
+    assert model.refits.effects.shape == (5, 1) and model.stability(1)["picked"].sum() == 1
+
+
 def test_degenerate_columns_and_a_lone_customer_give_finite_effects():
     rng = np.random.default_rng(0)
     a = rng.random(400) < 0.4

@@ -60,7 +60,7 @@ def _recaptured(
     for category, row in enumerate(system.members.toarray()):
         if not (total := system.spill @ row):
             continue
-        members = np.flatnonzero(row * rules.allowed)
+        members = np.flatnonzero(row * rules.allowed).tolist()
         shares = row * rules.allowed * system.spill / total
         missing = problem.add_variable(f"u{category}", 0, 1)
         problem += missing == 1 - _dot(shares, y), f"missing_{category}"
@@ -150,7 +150,7 @@ def optimise(
         raise unknown("form", form, FORMS)
     if form == "tight":
         rules = _narrowed(system, values, rules)
-    if not (undecided := np.count_nonzero(rules.allowed & ~rules.keep)):
+    if not (undecided := int((rules.allowed & ~rules.keep).sum())):
         return rules.keep, values @ system.sales(rules.keep)
     _, high = system.bounds(rules.keep, rules.allowed)
     ceilings = np.sort(rules.allowed * np.maximum(high, 0) * np.maximum(values, 0))

@@ -82,9 +82,8 @@ class System:
         worth = passed = np.zeros(rates.shape)
         for _ in self.layers:
             worth = values + (backwards @ passed.ravel()).reshape(2, -1)
-            passed = np.where(
-                selling, worth, allowed * np.clip(worth, [[-np.inf], [0]], [[0], [np.inf]])
-            )
+            perhaps = np.array([np.minimum(worth[0], 0), np.maximum(worth[1], 0)])
+            passed = np.where(selling, worth, allowed * perhaps)
         corners = (np.maximum(rates, 0)[:, None] * worth).reshape(4, -1)
         # Stocking a product also ends what its neighbours recaptured from it.
         weighted = self.observed * passed
