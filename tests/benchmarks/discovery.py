@@ -81,7 +81,8 @@ def comparisons():
 
 def first_use():
     """PC in a new interpreter with nothing compiled."""
-    code = "import basketlab as bl, numpy as np; bl.pc(np.random.default_rng(0).random((99, 9)).cumsum(1))"
+    table = "numpy.random.default_rng(0).random((99, 9)).cumsum(1)"
+    code = f"import basketlab, numpy; basketlab.pc({table})"
     with TemporaryDirectory() as empty:
         subprocess.run(
             [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": empty}, check=True

@@ -75,8 +75,6 @@ if __name__ == "__main__":
     if set(chosen) - set(SECTIONS):
         sys.exit(f"Choose from: {', '.join(SECTIONS)}.")
     memory = psutil.virtual_memory().total / 2**30
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB, Python {platform.python_version()}"
-    )
+    print(f"{os.cpu_count()} cores, {memory:.0f} GiB, Python {platform.python_version()}")
     for section in chosen:
         SECTIONS[section]()
