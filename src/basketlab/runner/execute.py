@@ -155,7 +155,7 @@ def _explain(error: Any, place: str) -> Exception:
 
     if error.ename == "MemoryError":
         return NotebookError(f"{place} ran out of memory. Give it fewer products or baskets.")
-    if error.ename in [kind.__name__ for kind in (InputError, *InputError.__subclasses__())]:
+    if error.ename in ["InputError", *(kind.__name__ for kind in InputError.__subclasses__())]:
         refusal = InputError(error.evalue)
         refusal.add_note(place)
         return refusal
