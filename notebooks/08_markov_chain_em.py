@@ -107,13 +107,13 @@ def em_step(arrival, moves, offers, counts):
 offers, counts = shop.simulate(20_000, seed=seed).groups("pasta")[0]
 guess = np.full(4, 1 / 4), np.vstack([moves[0], (1 - np.eye(4)[1:]) / 3])
 trace = {}
-for step in range(301):
+for step in range(101):
     *following, score = em_step(*guess, offers, counts)
     trace[step] = [score, guess[0][1], guess[1][1, 2]]
     guess = following
 trace["truth"] = [em_step(arrival, moves, offers, counts)[2], arrival[1], moves[1, 2]]
 columns = ["log-likelihood", "wants penne", "penne → fusilli"]
-pd.DataFrame(trace, columns).T.loc[[0, 1, 2, 10, 100, 300, "truth"]].rename_axis("step")
+pd.DataFrame(trace, columns).T.loc[[0, 1, 2, 10, 30, 100, "truth"]].rename_axis("step")
 
 # %% [markdown]
 # ## Two categories
@@ -159,14 +159,16 @@ lab.figure("08_likelihood")
 
 # %%
 style = {"vmin": 0, "vmax": 0.8, "cmap": "Greens", "annot": True, "fmt": ".2f", "cbar": False}
-_, axes = plt.subplots(2, 2, figsize=(8.5, 7), sharex="row", sharey="row")
+figure, axes = plt.subplots(2, 2, figsize=(8.5, 7), sharey="row", layout="none")
 for row, (name, after) in zip(axes, [("pasta", None), ("sauce", "penne")], strict=True):
     for ax, label, model in zip(row, ["True", "Fitted"], [truth, fits["accelerated"]], strict=True):
         table = model.table(name, after)
-        sns.heatmap(table, ax=ax, **style)
+        sns.heatmap(table, ax=ax, xticklabels=True, yticklabels=True, **style)
         ax.set_title(f"{label}: {name}" + (f" after {after}" if after else ""))
         ax.set(xlabel="To", ylabel="From" if label == "True" else "")
         plt.setp(ax.get_xticklabels(), rotation=35, ha="right")
+        ax.tick_params(axis="y", rotation=0)
+figure.set_layout_engine("constrained")  # only now, since seaborn redraws for each heat map
 lab.figure("08_matrices")
 
 # %% [markdown]

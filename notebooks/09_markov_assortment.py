@@ -351,8 +351,8 @@ say(
 # %% [markdown]
 # ## Exercises
 #
-# **1.** In our small shop, a pasta buyer plans her shelf with no thought of sauce. What does she
-# stock, and what does that cost the shop?
+# **1.** In our small shop, the pasta manager plans her shelf with no thought of sauce. What does
+# she stock, and what does that cost the shop?
 
 # %% tags=["solution"]
 alone = bl.ChoiceModel([pasta]).best_assortment({"pasta": r}).products

@@ -262,7 +262,7 @@ enough = [f"{n:,} customers" for n in sizes if mean.loc[n, "Dirichlet"] > everyt
 say(
     f"With {few:,} customers, the linked model with no shrinkage earned "
     f"{mean.loc[few, 'No shrinkage']:.1f}% of the optimum, and promised "
-    f"{overreach.loc['No shrinkage', few]:.1f} points more than that. The Dirichlet prior changed "
+    f"{mean.loc[few, 'No shrinkage'] + overreach.loc['No shrinkage', few]:.1f}%. The Dirichlet prior changed "
     f"its earnings by {gain.mean():+.1f} points (standard error {gain.sem():.1f}). The best rule "
     f"was “{mean.loc[few].idxmax()}” on average, and “{tail.loc[few].idxmax()}” in the worst "
     "decile.\n\n"

@@ -215,7 +215,7 @@ if plan:
         display(shown.set_axis(["stocked", "price", "full range", "this plan"], axis=1))
 if "after" in assortment:
     say("Online, each offer follows the choice before it.")
-    offers = assortment[assortment.stocked & assortment.category.isin(model.parents)]
+    offers = assortment[(assortment.sales_plan > 0) & assortment.category.isin(model.parents)]
     display(offers.groupby(["category", "after"], sort=False)[["product"]].agg(", ".join))
 
 # %% [markdown]

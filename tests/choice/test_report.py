@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import basketlab as bl
@@ -30,7 +29,7 @@ def test_the_assortment_table_adds_up_to_the_plan(shop, setting):
     table = report.assortment_table(model, prices, plan)
     assert table.price @ table.sales_plan / 100 == pytest.approx(plan.value)
     assert table.price @ table.sales_full / 100 == pytest.approx(model.revenue(prices))
-    assert np.array_equal(table.stocked, table.sales_plan > 0)
+    assert table.stocked[table.sales_plan > 0].all()
 
 
 def test_best_sellers_go_by_sales_when_on_offer(shop):
