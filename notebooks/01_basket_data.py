@@ -156,9 +156,9 @@ controls(sample, sample.modelled()).head().astype(int)
 # %%
 wide = baskets.wide()
 shown = wide.mean().groupby(baskets.categories).idxmax()
-bands = pd.cut(baskets.sizes, [0, 1, 3, 6, 12, 24, 48, np.inf])
+bands = pd.cut(baskets.sizes, [-1, 1, 3, 6, 12, 24, 48, np.inf])
 by_size = 100 * wide[shown].groupby(bands).mean()
-by_size.index = ["1", "2–3", "4–6", "7–12", "13–24", "25–48", "49 or more"]
+by_size.index = ["0–1", "2–3", "4–6", "7–12", "13–24", "25–48", "49 or more"]
 by_size.plot(marker="o", xlabel="Products in the basket", ylabel="Baskets with the product (%)")
 lab.figure("01_trip_size")
 

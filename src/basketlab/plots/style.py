@@ -4,7 +4,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from cycler import cycler
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 
 # Okabe and Ito's colour-blind-safe colours. Blue and orange are kept for the sign of an effect.
 COMPLEMENT = "#0072B2"
@@ -36,4 +38,10 @@ def use_style() -> None:
 
 def save(figure: Figure, path: Path) -> None:
     """Write an SVG that is the same, byte for byte, on every run."""
+    # A log scale's own labels are maths, which this style would show as their source.
+    for axis in figure.findobj(Axis):
+        if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+            axis.set_major_formatter("{x:,.10g}")
+        if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+            axis.set_minor_formatter(NullFormatter())
     figure.savefig(path, metadata={"Date": None, "Creator": None}, bbox_inches="tight")
