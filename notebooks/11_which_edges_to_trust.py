@@ -91,7 +91,7 @@ say(
 # 2. If unrelated pairs still scatter more than chance allows, we raise the bar to match.
 # 3. An order search on the residuals proposes each product's parents.
 # 4. We test each proposed edge, with a variance clustered by customer, and control the false
-#    discovery rate. Its effect $\beta_{ij}$ is the slope of $r_j$ on $r_i$, given the other parents.
+#    discovery rate. Its effect $\beta_{ij}$ is the slope of $r_j$ on $r_i$, other parents fixed.
 #
 # Here are the firmest edges of one theme. `stability` is the share of resamples of the households
 # that keep the edge. Where `directed` is false, the data do not say which way it points.
@@ -160,21 +160,25 @@ panels = [
 _, axes = plt.subplots(1, 3, figsize=(9, 3), sharey=True)
 for ax, (data, count, label) in zip(axes, panels, strict=True):
     sns.stripplot(data, x=count, y="method", hue="theme", dodge=True, jitter=False, ax=ax)
-    ax.set(xlabel=label, ylabel="", xlim=np.array([-0.04, 1.05]) * max(data[count].max(), 1))
+    ax.set(xlabel=label, ylabel="")
     ax.get_legend().set_visible(ax is axes[-1])
+for ax in axes[:2]:
+    ax.set_xscale("symlog", linthresh=3)
+    ax.set(xticks=[0, 3, 10, 30, 100, 300], xlim=(-0.5, 700))
+    ax.xaxis.set_major_formatter("{x:.0f}")
 sns.move_legend(axes[-1], "center left", bbox_to_anchor=(1, 0.5))
 lab.figure("11_placebo")
 
 # %% [markdown]
-# Each dot is one simulated data set. The table sets their means beside the number of edges that
-# each method reports on the real baskets.
+# Each dot is one simulated data set; false edges are on a logarithmic scale. The table sets the
+# means beside the number of edges that each method reports on the real baskets.
 
 # %%
 real = {(n, m): search(themes[n]) for n in themes for m, search in methods.items()}
 columns = {label: data.groupby(["theme", "method"])[count].mean() for data, count, label in panels}
 summary = pd.DataFrame({"Edges, real baskets": {key: len(n.edges) for key, n in real.items()}})
 summary = summary.rename_axis(["theme", "method"]).join(pd.DataFrame(columns))
-lab.table("11_placebo", summary.round(1))
+lab.table("11_placebo", summary.round(1)).reset_index()
 
 
 # %%
@@ -287,15 +291,16 @@ def promotion_effects(baskets, edges, least=1000):
 rows = [row for name in themes for row in promotion_effects(themes[name], adjusted[name].edges)]
 moves = pd.DataFrame(rows, columns=["source", "target", "directed", "predicted", "observed"])
 moves = lab.table("11_promotions", moves.drop_duplicates(["source", "target"], ignore_index=True))
-moves["edge"] = np.where(moves["directed"], "arrow", "undirected, as its row is written")
+moves["edge"] = np.where(moves["directed"], "arrow", "undirected")
 points = moves.assign(predicted=100 * moves["predicted"], observed=100 * moves["observed"])
 ax = sns.scatterplot(points, x="predicted", y="observed", hue="edge", alpha=0.8)
 ax.axline((0, 0), slope=1, color=plots.NEUTRAL, linestyle="--", label="as predicted")
 ax.set(xlabel="Predicted change in the target's chance (points)", ylabel="Observed change (points)")
-ax.legend()
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 lab.figure("11_promotions")
 
 # %% [markdown]
+# An undirected edge is taken the way its row is written.
 # The slope of observed on predicted is 1 if the edges are causal and point the right way, and 0 if
 # targets ignore their sources' promotions. Edges with one source share its promotions, so the
 # interval comes from resampling the sources.
@@ -322,6 +327,7 @@ lab.table("11_promotion_slopes", slopes.rename_axis("edge"))
 mean = summary.groupby("method").mean()
 false, found = mean["False edges, none planted"], mean["Planted edges found, of 40"]
 wrong, check = shares.loc["printed", "reversed"], slopes.loc["all"]
+typical = points["predicted"].abs().median()
 verdict = {
     (True, True): "Targets move with their sources, by about as much as the edges predict",
     (True, False): "Targets move with their sources, but not by the amount that the edges predict",
@@ -336,17 +342,19 @@ say(
     f"all.\n- **Of 40 planted effects**, the published protocol finds {found['published']:.0f}. "
     f"The adjusted method finds {found['adjusted, 500']:.0f} on 500 households and "
     f"{found['adjusted, all']:.0f} on all.\n"
-    f"- **Arrows** on Algorithm 3 as printed are reversed least often by "
+    f"- **Arrows** on Algorithm 3 as printed are reversed least often by this search: "
     f"{listing(wrong.index[wrong == wrong.min()])} ({wrong.min():.1f}% of the true edges). PC "
     f"reverses {wrong['PC']:.1f}%.\n"
     f"- **Promotions.** {verdict}: the slope is {check['slope']:.2f} (95% interval "
-    f"{check['low']:.2f} to {check['high']:.2f}) over {check['edges']:.0f} edges."
+    f"{check['low']:.2f} to {check['high']:.2f}) over {check['edges']:.0f} edges. "
+    f"The median predicted change is {typical:.2f} "
+    "points."
 )
 
 # %% [markdown]
 # These are results on this data set. Promotions are not assigned at random: they follow the
 # seasons, and so do their targets. And an edge that survives the placebo may still be a shared
-# plan, such as one recipe that calls for both products. Only an experiment in the shop settles that.
+# plan, such as one recipe that calls for both products. Only a trial in the shop settles that.
 #
 # ## Exercises
 #

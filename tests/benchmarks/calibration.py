@@ -174,7 +174,8 @@ DESIGNS = {
     "effects on the odds": {"world": whole_shop, "households": 2469, "combine": multiplied},
     "rare products": {"world": rare, "households": 2469},
     "every product modelled": {"world": partial(whole_shop, shelf=MODELLED), "households": 500},
-    "mostly one-time customers": {"world": partial(whole_shop, visits=1.5), "households": 20_000},
+    "1.5 trips a customer": {"world": partial(whole_shop, visits=1.5), "households": 12_000},
+    "1.2 trips a customer": {"world": partial(whole_shop, visits=1.2), "households": 20_000},
     "no customers: power law": {"world": power_law, "households": 500, "customers": False},
     "no customers: probit": {"world": probit, "households": 500, "customers": False},
     "no customers: whole shop": {"world": whole_shop, "households": 500, "customers": False},
@@ -184,8 +185,9 @@ DESIGNS = {
 if __name__ == "__main__":
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 20)
     bl.complete_journey()
-    table = pd.DataFrame({name: summary(seeds, **design) for name, design in DESIGNS.items()}).T
-    print(table.round(2).to_string())
+    for name, design in DESIGNS.items():
+        figures = summary(seeds, **design).items()
+        print(f"{name}:", "; ".join(f"{key} {value:.3g}" for key, value in figures), flush=True)
     graphs = range(5 * len(seeds))
     regimes = {regime: arrows(graphs, regime) for regime in ("printed", "sparse")}
     print(pd.concat(regimes).round(1).to_string())

@@ -22,6 +22,7 @@ from basketlab.parallel import parallel_map
 COLUMNS = ["source", "target", "directed", "effect", "low", "high", "q", "stability", "required"]
 # An arrow is drawn if the data are e times as likely under it as under the nearest alternative.
 ARROW_MARGIN = 2.0
+_HEAD_START = 10.0  # in BIC for each product: about the price of one edge
 _SCREEN = -ndtri(0.025)
 
 
@@ -65,8 +66,14 @@ def _bic(search: OrderSearch, rank: np.ndarray, net: np.ndarray, observed: np.nd
 def _settle_common_cause(
     plain: Association, search_in: Callable[[Association], OrderSearch]
 ) -> tuple[Association, np.ndarray]:
-    """The common cause is kept only if it explains the baskets better than edges alone do."""
+    """Keep the common cause unless edges alone explain the baskets better.
+
+    A dense network also lifts every pair. But where the products are one part of a larger shop,
+    an unseen part of trip size is the rule, and edges must win by a head start.
+    """
     shifted, cost = plain.with_common_cause()
+    if plain.unmodelled > 0.25 and plain.varies.sum() >= 10:
+        cost -= _HEAD_START * plain.varies.sum()
     with_it, without = search_in(shifted), search_in(plain)
     rank = with_it.climb()
     other = without.climb(rank)

@@ -45,6 +45,7 @@ class Association:
         variance: each cross-product's variance if the two were independent, and ``skew`` its
             third moment.
         varies: the products whose purchases the baseline leaves in some doubt.
+        unmodelled: the share of all purchases that are of other products.
         common: the log odds ratio that each pair owes to a cause shared by all.
         spread: the standard deviation of log odds ratios among pairs without an edge.
     """
@@ -55,6 +56,7 @@ class Association:
     skew: np.ndarray
     varies: np.ndarray
     findings: list[tuple[str, int, str]]
+    unmodelled: float
     common: np.ndarray
     spread: float = 0.0
 
@@ -242,4 +244,5 @@ def associate(
             sold[product], "is bought by each customer always or never"
         )
         findings.append(("product left without edges", 1, f"{products[product]} {reason}"))
-    return Association(residuals, blocks, variance, skew, varies, findings, np.zeros_like(skew))
+    unmodelled, common = others.sum() / max(baskets.quantities.nnz, 1), np.zeros_like(skew)
+    return Association(residuals, blocks, variance, skew, varies, findings, unmodelled, common)
