@@ -183,9 +183,11 @@ say(
 #   blanket*: its parents, its children and their other parents.
 #
 # In both, every equation gets every control variable, so that only the links between products
-# differ. We also score each fit on customers outside the sample, by the share of squared error
-# that it removes. Our test of the hypothesis is the joint BIC, since BIC tends to the true model
-# as the sample grows.
+# differ. One column shows what happens if each network keeps just its own controls.
+#
+# Our test of the hypothesis is the joint BIC, since BIC tends to the true model as the sample
+# grows. We also score each fit on customers outside the sample, by the share of squared error
+# that it removes.
 
 # %%
 rows = {}
@@ -198,16 +200,17 @@ for name, study in studies.items():
         rows[name, network] = {
             "joint AIC": joint.aic,
             "joint BIC": joint.bic,
+            "joint BIC, own controls": study.fit(study.one_way(edges)).bic,
             "two-way AIC": two_way.aic,
             "as published": 100 * study.fit(edges).explained(held_out),
             "one direction": 100 * joint.explained(held_out),
             "both directions": 100 * two_way.explained(held_out),
         }
 fair = pd.DataFrame.from_dict(rows, "index").rename_axis(["data", "network"])
-lab.table("04_joint_fit", fair.iloc[:, :3])
+lab.table("04_joint_fit", fair.iloc[:, :4])
 
 # %%
-explained = lab.table("04_held_out", fair.iloc[:, 3:])
+explained = lab.table("04_held_out", fair.iloc[:, 4:])
 figure, axes = plt.subplots(1, 3, sharex=True, sharey=True, figsize=(8, 1.6 + 0.45 * len(panels)))
 for ax, reading in zip(axes, explained, strict=True):
     bars = explained[reading].unstack("network").loc[list(panels)]
@@ -260,15 +263,15 @@ else:
 # ## What we found
 
 # %%
-best = fair["joint BIC"].unstack("network").idxmin(axis=1).str[4:]
-winners = [f"{network} ({tally(best == network)})" for network in best.unique()]
+holds = {column: tally(causal_wins(fair[column])) for column in fair.columns[:3]}
 true, false = accepted.to_dict("records")
 in_contexts = [f"{tally(causal_wins(t['AIC']))} for {c}" for c, t in by_context.items()]
 say(
     f"- **As published**, Hypothesis 1 holds in {tally(causal_wins(published['AIC']))}. "
     + (f"By context, it holds in {listing(in_contexts)}.\n" if by_context else "\n")
-    + f"- **By the joint BIC** it holds in {tally(causal_wins(fair['joint BIC']))}. The best "
-    f"network is {listing(winners)}.\n"
+    + f"- **By the joint BIC** it holds in {holds['joint BIC']}. If each network keeps only its "
+    f"own controls, it holds in {holds['joint BIC, own controls']}. By the joint AIC, which "
+    f"charges less for a slope, it holds in {holds['joint AIC']}.\n"
     "- **Among held-out customers** the causal network predicts best in "
     f"{tally(causal_wins(-fair['both directions']))}, given its whole Markov blanket.\n"
     f"- **In {repeats} simulations of each world**, the published test accepts a true hypothesis "

@@ -144,7 +144,8 @@ def tests(study, edges):
 
 tested = {name: tests(study, study.one_way(study.causal())) for name, study in studies.items()}
 tested = lab.table("05_tests", pd.concat(tested, names=["data"]))
-tested.assign(**{name: tested[name].map("{:.1g}".format) for name in tested.filter(like=" p")})
+p_values = tested.filter(like=" p").map("{:.1g}".format, na_action="ignore")
+tested.assign(**p_values).astype(object).fillna("–")
 
 # %% [markdown]
 # ## Do the tests work?

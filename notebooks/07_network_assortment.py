@@ -101,6 +101,8 @@ say(
 # $$\frac{\sum_{j \in S} v_j}{1 + \sum_{j \in S} v_j}.$$
 #
 # We count each purchase as one choice, and a basket without the category as a choice of nothing.
+# A product without a category stands alone, with nothing to switch to.
+#
 # The paper's Algorithm 4 adds the product that gains most, $K$ times. Each product added to a
 # category gains less than the one before, so this greedy rule is exact.
 #
@@ -133,7 +135,7 @@ say(
 # Beside the two models we put the simplest rule of all: stock the $K$ best sellers.
 
 # %%
-SIZES = [5, 10, 15, 20]
+SIZES = lab.scale([10], [5, 10, 15, 20])
 picks = {
     (name, size): {
         "network": model.best_assortment(size).products,
@@ -148,7 +150,7 @@ agree = [
     abs(plan.value - network_model.value(picks["all baskets", size]["network"])) < 1e-9
     for size, plan in printed.items()
 ]
-say(f"The printed and tight forms reach the same sales at {sum(agree)} of {len(SIZES)} sizes.")
+say(f"Sizes at which the printed and tight forms sell the same: {sum(agree)} of {len(SIZES)}.")
 
 # %%
 catalogue = network_model.catalogue
@@ -167,8 +169,9 @@ counts = pd.concat(picked, names=["baskets", "K", "model"]).groupby(level=[0, 1,
 counts = lab.table("gaur_figure_8", counts.unstack(fill_value=0))
 
 # %%
+grid = {"sharex": True, "sharey": True, "squeeze": False}
 height = 0.9 + len(samples) * (0.4 + 0.28 * counts.shape[1])
-figure, axes = plt.subplots(len(samples), 4, sharex=True, sharey=True, figsize=(8.5, height))
+figure, axes = plt.subplots(len(samples), len(SIZES), figsize=(8.5, height), **grid)
 for ax, (name, size) in zip(axes.flat, picks, strict=True):
     bars = counts.loc[(name, size), :].T.reindex(columns=["network", "MNL"])
     bars.plot.barh(ax=ax, title=f"{name}, K = {size}", ylabel="", legend=False, width=0.8)
@@ -226,7 +229,7 @@ lab.table("gaur_table_6_held_out", held_out).map("{:+z.1f}".format)
 
 # %%
 def span(values):
-    return f"{values.min():+z.1f}% to {values.max():+z.1f}%"
+    return " to ".join(dict.fromkeys(f"{end:+z.1f}%" for end in (values.min(), values.max())))
 
 
 by_network, by_logit, by_own, over_sellers = table_6.loc["all baskets"].to_numpy()

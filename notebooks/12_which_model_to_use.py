@@ -21,7 +21,7 @@
 seed = 0
 profile = "full"  # or "quick"
 output_dir = "runs/notebooks"
-repeats = None  # worlds of each kind: 20, or 2 if quick
+repeats = None  # worlds of each kind: 20, or 1 if quick
 
 # %%
 import matplotlib.pyplot as plt
@@ -132,7 +132,7 @@ def trial(case):
 
 # %%
 FEW, MANY = 500, lab.scale(2_000, 20_000)
-numbers = [10_000 * seed + repeat for repeat in range(repeats or lab.scale(2, 20))]
+numbers = [10_000 * seed + repeat for repeat in range(repeats or lab.scale(1, 20))]
 workers = lab.scale("threads", "processes")
 cases = [(kind, shoppers, n) for kind in KINDS for shoppers in (FEW, MANY) for n in numbers]
 rows = [row for rows in parallel_map(trial, cases, prefer=workers) for row in rows]
@@ -143,7 +143,8 @@ summary = trials.groupby(["shoppers", "data", "model", "world"], sort=False)["re
 summary = lab.table("12_regret", summary.agg(["mean", "sem", "max"]))
 regret = {n: summary["mean"][n].unstack(sort=False) for n in (FEW, MANY)}
 say(f"Mean regret in per cent, with its standard error, from {MANY:,} simulated shoppers:")
-summary.loc[MANY].apply(lambda r: f"{r['mean']:.1f} ± {r['sem']:.1f}", axis=1).unstack(sort=False)
+cells = summary.loc[MANY].apply(lambda row: "{mean:.1f} ± {sem:.1f}".format(**row), axis=1)
+cells.str.removesuffix(" ± nan").unstack(sort=False)
 
 # %% [markdown]
 # The same numbers as a picture, beside those from a much smaller sample. Darker is worse.
@@ -180,8 +181,8 @@ say(
     f"- The network gives away {network['network']:.1f}% in its own world, and up to "
     f"{network.drop('network').max():.1f}% in the others. Worlds where it beats the best sellers "
     f"on average: {listing(network.index[network < sellers])}.\n"
-    f"- With receipts alone, the least regret comes from {leader(many.loc['receipts'])}. With choice "
-    f"records it comes from {leader(many.loc['records'])}."
+    f"- With receipts alone, the winner is {leader(many.loc['receipts'])}. With choice "
+    f"records it is {leader(many.loc['records'])}."
 )
 
 # %% [markdown]

@@ -17,7 +17,7 @@ class CategoryLogit:
 
     Attributes:
         observed: each product's purchases per basket.
-        category: a code for each product. Products without a category share one.
+        category: a code for each product. A product without a category stands alone.
         leaving: for each category, the share of baskets that hold none of its products.
     """
 
@@ -29,8 +29,9 @@ class CategoryLogit:
     def fit(cls, baskets: Baskets, products: Sequence[str]) -> Self:
         """Maximum likelihood. With everything on offer, the weights are the observed shares."""
         bought = baskets.matrix(products)
-        category, names = pd.factorize(baskets.categories[list(products)], use_na_sentinel=False)
-        buying = [np.diff(bought[:, category == code].indptr) > 0 for code in range(len(names))]
+        codes, _ = pd.factorize(baskets.categories[list(products)])
+        category, kinds = pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+        buying = [np.diff(bought[:, category == code].indptr) > 0 for code in range(len(kinds))]
         observed = pd.Series(bought.mean(axis=0), pd.Index(products, name="product"))
         return cls(observed, category, 1 - np.mean(buying, axis=1))
 
@@ -53,7 +54,9 @@ class CategoryLogit:
         for _ in range(min(size, len(stocked))):
             now = self._weights(stocked)[self.category]
             after = self._sold(now + self.observed.to_numpy(), self.category)
-            best = np.where(stocked, -np.inf, after - self._sold(now, self.category)).argmax()
+            gains = np.where(stocked, -np.inf, after - self._sold(now, self.category))
+            # In a category that nobody leaves, gains are equal. The better seller then goes first.
+            best = np.lexsort([self.observed, gains.round(12)])[-1]
             stocked[best] = True
             order.append(self.observed.index[best])
         return order
