@@ -94,7 +94,7 @@ def read(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, Arrays | None]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        if problem["loc"] == ("version",) and problem["type"] == "literal_error":
+        if problem["loc"] == ("version",) and isinstance(problem["input"], int):
             message = f"{path} is a version {problem['input']!r} model. Upgrade basketlab."
         else:
             cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
