@@ -37,9 +37,9 @@ import basketlab as bl
 from basketlab import plots
 from basketlab.choice.category import Category
 from basketlab.choice.surplus import Market
+from basketlab.lab import ledger
 from basketlab.lab.prose import listing, say
 from basketlab.parallel import parallel_map
-from basketlab.resources import DATA
 from basketlab.solver import InfeasibleError, solve
 
 lab = bl.Lab("09", seed=seed, profile=profile, output_dir=output_dir, repeats=repeats)
@@ -279,7 +279,7 @@ lab.table("liu_table_1", pd.concat({"mean": means, "95% margin": margins}, axis=
 # ran each column once, so the figure shows every one of our markets beside its result.
 
 # %%
-claims = pd.read_csv(DATA / "published" / "liu.csv", index_col="key").published
+claims = ledger.published().set_index("key")["published"]
 keys = design.index.str.lower().str.replace(" ", "_")
 published = pd.Series(claims["lift_" + keys].to_numpy(), design.index)
 mean, margin = means["Lift of Model 2 (%)"], margins["Lift of Model 2 (%)"]

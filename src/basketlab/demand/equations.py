@@ -12,6 +12,7 @@ from basketlab.baskets.sample import controls
 from basketlab.demand.model import DemandModel, Refits
 from basketlab.demand.regression import Clustered, Moments
 from basketlab.errors import InputError, unknown
+from basketlab.network.adjusted import adjusted_effects
 from basketlab.network.graph import Network
 from basketlab.parallel import parallel_map
 
@@ -90,8 +91,6 @@ def fit_demand(baskets: Baskets, network: Network, *, draws: int = 0, seed: int 
         raise InputError(f"draws must be 0 or more, not {draws}.")
     seeds = [(seed, draw) for draw in range(draws)]
     if network.method == "adjusted":
-        from basketlab.network.adjusted import adjusted_effects
-
         estimates, refitted = adjusted_effects(baskets, network, draws=draws, seed=seed)
     else:
         estimates, refitted = _least_squares(baskets, network, seeds)

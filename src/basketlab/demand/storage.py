@@ -1,14 +1,13 @@
 """The saved form of a demand model. A change to it needs a new version, and must read the old."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, model_validator
 
-from basketlab.errors import InputError
+from basketlab.saved import read_document, write_document
 
 Arrays = tuple[np.ndarray, np.ndarray]
 
@@ -66,7 +65,6 @@ def _frame(records: list[Any], kind: type[BaseModel]) -> pd.DataFrame:
 def write(
     path: Path, catalogue: pd.DataFrame, effects: pd.DataFrame, refits: Arrays | None
 ) -> None:
-    """Replace the file in one step, so that a failed write leaves an earlier model whole."""
     draws = zip(*refits, strict=True) if refits else ()
     document = _Document.model_validate(
         {
@@ -77,29 +75,12 @@ def write(
             "refits": [{"observed": m.tolist(), "effects": b.tolist()} for m, b in draws],
         }
     )
-    try:
-        with TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_text(document.model_dump_json(indent=1, exclude_none=True), "utf-8")
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    write_document(path, document)
 
 
 def read(path: Path) -> tuple[pd.DataFrame, pd.DataFrame, Arrays | None]:
     """The catalogue, effects and refits in a file."""
-    try:
-        document = _Document.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        if problem["loc"] == ("version",) and isinstance(problem["input"], int):
-            message = f"{path} is a version {problem['input']!r} model. Upgrade basketlab."
-        else:
-            cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
-            message = f"{path} is not a demand model ({cause}). Use a file written by save()."
-        raise InputError(message) from None
+    document = read_document(path, _Document, "demand")
     catalogue = _frame(document.products, _Product).set_index("product")
     observed = np.array([refit.observed for refit in document.refits])
     effects = np.array([refit.effects for refit in document.refits])
