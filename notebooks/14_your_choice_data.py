@@ -27,6 +27,10 @@ parents = None  # the category that leads to each category, such as {"sauce": "p
 setting = "offline"  # or "online", where an offer can follow the choice in the parent category
 size = None  # the most products in every category, or by category, such as {"pasta": 3}
 robust = False  # plan for the worst substitution that any group of customers shows
+encoding = None  # None, here and below, is told from the file
+separator = None
+decimal = None
+sheet = None
 
 # %%
 import matplotlib.pyplot as plt
@@ -45,7 +49,8 @@ from basketlab.resources import DATA
 
 lab = bl.Lab(
     "14", seed=seed, profile=profile, output_dir=output_dir, file=file, prices=prices,
-    parents=parents, setting=setting, size=size, robust=robust,
+    parents=parents, setting=setting, size=size, robust=robust, encoding=encoding,
+    separator=separator, decimal=decimal, sheet=sheet,
 )  # fmt: skip
 given = lab.parameters
 plots.show_any_script()
@@ -74,9 +79,11 @@ bl.fit_choice(cafe, shrinkage="none").table("drink").loc[["first choice", "tea"]
 
 # %%
 example = given.file is None
-records = bl.read_records(given.file or DATA / "example_choices.csv")
+text = {"encoding": given.encoding, "decimal": given.decimal}
+source = given.file or DATA / "example_choices.csv"
+records = bl.read_records(source, separator=given.separator, sheet=given.sheet, **text)
 price_file = given.prices or (DATA / "example_prices.csv" if example else None)
-tags = read_prices(price_file, records) if price_file else report.unit_prices(records)
+tags = read_prices(price_file, records, **text) if price_file else report.unit_prices(records)
 tree = {"sauce": "pasta"} if example and given.parents is None else given.parents
 model = bl.fit_choice(records, tree, seed=given.seed)
 aim = "revenue" if price_file else "purchases"

@@ -1,5 +1,6 @@
 """A column of a user's table as text, with each different value stored once."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +12,9 @@ import pyarrow.compute as pc
 from basketlab.errors import InputError
 
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "–", "—", "?")
+YES = ("true", "t", "yes", "y", "x", "ja", "wahr", "oui", "vrai", "✓")
+NO = ("false", "f", "no", "n", "nein", "falsch", "non", "faux")
+TOTAL = r"(?i)(grand )?totals?( g[ée]n[ée]ral| items| qty)?:?|sum(me)?|all|gesamt(ergebnis|summe)?"
 _UNITS = "[\\s\u00a0\u202f'’$€£¥₹]|^(?:usd|eur|gbp|chf)|(?:usd|eur|gbp|chf|kr|pcs)$"
 _NUMBER = {
     ".": r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?",
@@ -29,6 +33,15 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def listed(text: str, mark: str) -> list[str]:
+    """The names in a cell: joined by a mark, or a list, set or tuple as Python writes one."""
+    if re.fullmatch(r"""\[[^|]*\]|[({]['"].*[)}]""", text):
+        bare = r"[^,\s][^,]*" if re.search(r"[^\d\s]", text[1:-1]) else r"\d+"
+        names = re.findall(rf"""'([^']*)'|"([^"]*)"|({bare})""", text[1:-1])
+        return ["".join(name).strip() for name in names]
+    return [name for part in text.split(mark) if (name := part.strip())]
 
 
 def _as_text(values: pa.Array) -> pa.Array:

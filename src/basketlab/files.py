@@ -1,7 +1,8 @@
 """A user's file, or frame, as a table of text columns."""
 
 import re
-from collections.abc import Callable, Collection
+import unicodedata
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from statistics import median_high
@@ -17,21 +18,23 @@ from basketlab.formats import Source, open_grid
 
 
 def heading_key(heading: str) -> str:
-    """A heading without its letter case, punctuation and any unit in brackets."""
-    return re.sub(r"(?<=.)[(\[].*[)\]]|[\W_]", "", heading.casefold())
+    """A heading without its letter case, accents, punctuation and any unit in brackets."""
+    return re.sub(
+        r"(?<=.)[(\[].*[)\]]|[\W_]", "", unicodedata.normalize("NFKD", heading).casefold()
+    )
 
 
 class Table:
     """The rows below a header. Columns are converted only when they are asked for.
 
-    ``known`` holds the ``heading_key`` of headings that mark the header among title rows.
+    ``known`` says whether a ``heading_key`` is one that marks the header among title rows.
     """
 
     def __init__(
         self,
         source: Source,
         *,
-        known: Collection[str] = (),
+        known: Callable[[str], object] = lambda _: False,
         decimal: str | None = None,
         **options: Any,
     ) -> None:
@@ -81,6 +84,22 @@ class Table:
             column = column.renamed(column.values.where(column.counts() > 0))
         return replace(column, decimal=column.decimal or self.decimal)
 
+    def ids(self, heading: str) -> Column:
+        """A column of ids, unless a spreadsheet has rounded them so that they run together."""
+        column = self.column(heading)
+        if (rounded := column.values.str.fullmatch(r"\d[.,]\d{1,9}E\+1\d")).any():
+            raise InputError(
+                f"{self.name}, row {self.rows[int(column.spread(rounded, False).argmax())]}: a "
+                f"spreadsheet has rounded the ids in {heading!r}, as in 4.00638E+12. Export the "
+                "file again, and open it with that column as text or not at all."
+            )
+        return column
+
+    def sample(self, heading: str) -> list[str]:
+        """A column's first cells, without the empty ones."""
+        k = self.header.index(heading)
+        return [row[k] for row in self.grid.head[self.start :] if any(row[k : k + 1])]
+
     def days(self, heading: str) -> Column:
         """A column without any time of day in it."""
         cells = self._body(self.find(heading))
@@ -97,20 +116,25 @@ class Table:
 
     def numbers(self, column: Column) -> np.ndarray:
         """The number that each of a column's values stands for."""
-        if self.grid.separator in (",", None):
-            column = _with_point(column)
-        return column.numbers(self.rows, self.name)
+        return self.marked(column).numbers(self.rows, self.name)
+
+    @cached_property
+    def _decimal_comma(self) -> bool:
+        cents = re.compile(r"-?\d+,\d\d?\D*").fullmatch
+        return any(cents(cell) for row in self.grid.head for cell in row)
+
+    def marked(self, column: Column) -> Column:
+        """Where commas separate the cells, 1.250 is one and a quarter. Beside 2,50 so is 1,250."""
+        mark, other = (".", ",") if self.grid.separator in (",", None) else (",", ".")
+        settled = mark == "." or self._decimal_comma
+        if column.decimal or not settled or column.values.str.contains(other, regex=False).any():
+            return column
+        return replace(column, decimal=mark)
 
 
-def _with_point(column: Column) -> Column:
-    """Where commas separate the cells, 1.250 is one and a quarter."""
-    has_comma = column.values.str.contains(",", regex=False).any()
-    return column if column.decimal or has_comma else replace(column, decimal=".")
-
-
-def _header_row(head: list[list[str]], known: Collection[str]) -> int:
+def _header_row(head: list[list[str]], known: Callable[[str], object]) -> int:
     """The first row with the most known headings, or else the first as wide as the data."""
-    hits = [len({key for key in map(heading_key, row) if key in known}) for row in head]
+    hits = [len(set(filter(known, map(heading_key, row)))) for row in head]
     if max(hits) >= 2:
         return hits.index(max(hits))
     ends = [max((k + 1 for k, cell in enumerate(row) if cell), default=0) for row in head]
@@ -134,9 +158,8 @@ def read_table(source: Source, **options: Any) -> pd.DataFrame:
     frame = frame[filled]
     if frame.empty:
         raise InputError(f"{table.name} has no rows below its header.")
-    if table.grid.separator in (",", None):
-        columns = [_with_point(column) for column in columns]
-    frame.attrs = {"source": table.name, "decimal": {c.name: c.decimal for c in columns}}
+    marks = {column.name: table.marked(column).decimal for column in columns}
+    frame.attrs = {"source": table.name, "decimal": marks}
     return frame
 
 

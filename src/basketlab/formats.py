@@ -89,6 +89,8 @@ def _check_size(name: str, size: int) -> None:
 
 
 def _frame(frame: pd.DataFrame) -> Grid:
+    if frame.columns.nlevels > 1:  # a pivot table: the products are the last level
+        frame = frame.set_axis(frame.columns.get_level_values(-1), axis=1)
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     return Grid(
@@ -252,6 +254,8 @@ def open_grid(
     """Open a frame, or a file in the format that its name gives."""
     if isinstance(source, pd.DataFrame):
         return _frame(source)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"Give a path or a pandas DataFrame, not a {type(source).__name__}.")
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"There is no file {str(source)!r}. Check the path.")

@@ -47,13 +47,25 @@ def test_only_purchases_count(read):
     baskets = read("invoice,item,qty\n1,a,3\n1,b,0\n1,c,-1\nC2,a,2\n3,a,1\n3,d,1\n3,d,-1\n4,,1\n")
     assert contents(baskets) == [["a"], ["a"]]
     assert found(baskets, "Lines with a zero quantity") == 1
-    assert found(baskets, "Lines with a negative quantity") == 2
+    assert found(baskets, "Lines with a negative quantity") == 3
     assert found(baskets, "Lines of cancelled invoices") == 1
     assert found(baskets, "Lines without a product") == 1
     assert found(baskets, "Products in every basket") == 1
 
 
+def test_a_credit_note_takes_back_its_own_customers_units(read):
+    text = "invoice,customer,item,qty,price\n1,ann,jar,80000,1\n1,ann,lid,4,1\n2,bob,jar,2,1\n"
+    text += "3,,lid,5,1\nC4,ann,jar,-80000,1\nC5,ann,lid,1,1\nC6,cy,jar,-9,1\n7,,lid,-5,0\n"
+    baskets = read(text)
+    assert contents(baskets) == [["jar"], ["jar", "lid"], ["lid"]]
+    np.testing.assert_allclose(baskets.quantities.toarray(), [[0, 3], [2, 0], [0, 5]], atol=1e-3)
+    assert found(baskets, "Write-offs") == 1
+    assert read("order,item,qty\n1,a,6\n2,a,2\n3,a,-4\n").quantities.sum() == 4
+
+
 def test_a_cancelled_status_is_no_purchase(read):
+    assert contents(read("order,item,status\n1,a,paid\n1,b,\n2,c,voided\n2,d,\n")) == [["a", "b"]]
+    assert contents(read("order,item,status\n1,a,\n1,b,void\n")) == [["a"]]
     assert contents(read("order,item,status\n1,a,paid\n2,b,Cancelled\n")) == [["a"]]
 
 
@@ -100,10 +112,69 @@ def test_a_basket_with_two_customers_is_split_and_reported(read):
         "milk,tea,jam\n1,1e0,0\n1,2e0,1\n0,0e0,1\n",
         "milk,tea,jam\nTrue,True,False\nTrue,True,True\nFalse,False,True\n",
         "Shop report\n\nTRANSACTION_NO,Item Name\n1,milk\n1,tea\n2,tea\n2,jam\n2,milk\n3,jam\n",
+        "Name,Lineitem name,Lineitem sku,Receipt Number\n#1,milk,milk,\n#1,tea,,\n#2,tea,,\n"
+        "#2,jam,jam,\n#2,milk,milk,\n#3,jam,jam,\n",
+        "Item,SKU,Transaction ID\nmilk,,a\ntea,,a\ntea,,b\njam,,b\nmilk,,b\njam,,c\n",
+        "N° ticket;Libellé;Qté\n1;milk;1\n1;tea;1\n2;tea;1\n2;jam;1\n2;milk;2\n3;jam;1\n4;x;0\n",
+        "TransactionNo,Items\n1,milk\n1,tea\n2,tea\n2,jam\n2,milk\n3,jam\n",
+        "order,milk,tea,jam\n1,1,0,0\n1,0,1,0\n2,1,0,0\n2,0,1,0\n2,0,0,1\n3,0,0,1\n",
+        "Sum of Qty,Column Labels\nRow Labels,jam,milk,tea,Grand Total\n1,,1,4,5\n2,1,1,1,3\n"
+        "3,1,,,1\nGrand Total,2,2,5,9\n",
+        "milk,tea,jam\nlitres,boxes,jars\n1,1,0\n1,2,1\n0,0,1\n",
+        "milk,tea,,,late\ntea,jam,milk,,\njam,,,,see Ann\n",
     ],
 )
 def test_each_layout_is_recognised(read, text):
     assert contents(read(text)) == [["jam"], ["jam", "milk", "tea"], ["milk", "tea"]]
+
+
+FORMS = {
+    "margins": lambda wide, lists: pd.crosstab(
+        *lists.explode().reset_index().T.values, margins=True
+    ),
+    "two levels": lambda wide, lists: pd.concat({"qty": wide}, axis=1),
+    "other columns": lambda wide, lists: wide.assign(time="09:30", spend=wide.index * 0.37),
+    "list of lists": lambda wide, lists: lists.tolist(),
+    "lists as text": lambda wide, lists: lists.rename("Product").to_csv(),
+    "joined": lambda wide, lists: lists.map(", ".join).rename("Product").to_csv(),
+    "numbered columns": lambda wide, lists: lists.reset_index(drop=True).apply(pd.Series).to_csv(),
+    "ids and dates": lambda wide, lists: "".join(
+        f"{k},2024-03-{k % 9 + 1},{','.join(items)}\n" for k, items in lists.items()
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_tables_as_pandas_makes_them(lines, read, form):
+    lines = lines[lines["receipt"] < 1100].drop_duplicates(["receipt", "sku"])
+    lists = lines.groupby("receipt")["sku"].agg(list)
+    source = FORMS[form](pd.crosstab(lines["receipt"], lines["sku"]), lists)
+    baskets = read(source) if isinstance(source, str) else bl.read_baskets(source)
+    assert contents(baskets) == sorted(map(sorted, lists))
+
+
+def test_products_may_have_the_names_of_headings(read):
+    assert len(read("item1,item2\nitem2,item3,item1\nitem3\n")) == 3
+    assert list(read("Card,Date,Tea\n" + "1,0,1\n0,1,1\n" * 9).products) == ["Card", "Date", "Tea"]
+    assert contents(bl.read_baskets([["Tea, green"], ["a|b", 7]])) == [["7", "a|b"], ["Tea, green"]]
+
+
+def test_a_line_number_is_not_taken_for_the_product(read):
+    text = "order,Item #,Item name\n" + "".join(f"{k // 2},{k % 2},p{k % 5}\n" for k in range(20))
+    with pytest.raises(bl.InputError, match="--product 'Item name'"):
+        read(text)
+    assert "name" not in read(text, product="Item #").catalogue
+
+
+def test_guests_who_share_a_number_are_no_customer(read):
+    text = "order,item,customer id\n" + "".join(f"{k},a,{k * (k % 2)}\n" for k in range(40))
+    assert found(read(text), "Baskets without a customer") == 20
+
+
+def test_a_german_till(read):
+    baskets = read("Bon-Nr.;Art.-Nr.;Menge;Einzelpreis;Kundennummer\n1;07;2,000;1,50;9\n")
+    assert (baskets.quantities.sum(), baskets.catalogue["price"]["07"]) == (2, 1.5)
+    assert baskets.trips["customer"].tolist() == ["9"]
 
 
 def test_ids_before_a_list_are_not_products(read):
@@ -134,6 +205,7 @@ def test_a_wide_file_keeps_its_zeros(read):
         ("order,item\n1,a\n", {"layout": "long"}, "Unknown layout"),
         ("order,item\n" + "1,a\n,b\n" * 20, {}, "row 3: 'order' is empty here and on 19 more"),
         ("order,item\n", {}, "no purchases"),
+        ("order,ean\n1,17\n1,4.00638E+12\n", {}, "row 3: a spreadsheet has rounded the ids"),
         ("order,item,qty\n1,a,-1\n", {}, "no purchases"),
         ("order,item,qty\n1,a,1\n1,b,two\n", {}, "till.csv, row 3, column 'qty'"),
     ],
@@ -248,3 +320,5 @@ def test_public_files(shared_data):
     sold = pd.read_parquet(shared_data / "online-retail.parquet").query("Quantity > 0")
     retail = bl.read_baskets(shared_data / "online-retail.parquet")
     assert retail.counts().to_dict() == sold.groupby("StockCode")["InvoiceNo"].nunique().to_dict()
+    # One order of 74,215 jars was cancelled within the hour.
+    assert retail.matrix(["23166"], quantities=True).sum() < 4000

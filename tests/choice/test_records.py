@@ -55,6 +55,9 @@ def rows(source):
         WIDE + "Total,,,,\n",
         LONG + "Total,,,10,6\n",
         "Choices in May\n\n" + WIDE + ",,,,\n",
+        "Report,May,2024,shop,4\n" + WIDE.replace("customer", "who"),
+        WIDE.replace("penne|orzo", "\"('penne', 'orzo')\""),
+        LONG.replace("TRUE", "WAHR"),
         "Choices in May\n\n" + LONG.replace(",", ";"),
     ],
 )
@@ -103,8 +106,21 @@ def test_one_customer_may_choose_on_several_occasions(saved):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "chid,alt,mode\n1,a,TRUE\n1,b,FALSE\n2,b,TRUE\n",
+        "id,alt,CHOICE,AV\n1,a,a,1\n1,b,a,1\n2,a,b,0\n2,b,b,1\n",
+        "obsID,alt,product,choice,n\n1,1,a,1,2\n1,2,b,0,2\n2,1,b,1,1\n",
+    ],
+)
+def test_the_long_forms_of_other_tools(saved, text):
+    assert sorted(rows(saved(text))) == [["a|b", "a", 1], ["b", "b", 1]]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("id,alt,choice\n1,a,a\n2,b,a\n", "row 3.*not offered"),
         (WIDE.replace("c2,orzo,", "\nc2,orzo,penne"), "row 4, column 'pasta_choice'.*not offered"),
         (WIDE.replace("c2,orzo,", "c2,orzo,rice"), "row 3.*'rice' was chosen but not offered"),
         (WIDE.replace("|", ";"), "row 2.*needs a bar"),

@@ -34,13 +34,25 @@ def _tally(lines: Lines, column: Column) -> pd.DataFrame:
     return counts.to_pandas().query("used and value >= 0").rename(columns={"count_all": "lines"})
 
 
-def from_lines(table: Table, roles: Mapping[str, str], lines: Lines) -> pd.DataFrame:
-    """Each product's commonest name and category, and its median price."""
+def from_lines(table: Table, roles: Mapping[str, str], lines: Lines, chosen: bool) -> pd.DataFrame:
+    """Each product's commonest name and category, and its median price.
+
+    ``chosen`` says whether the user named the product column.
+    """
     catalogue = pd.DataFrame(index=lines.product.values.index)
     for role in (role for role in ("name", "category") if role in roles):
         column = merge_case(table.column(roles[role]))
         counts = _tally(lines, column).sort_values(["lines", "value"], ascending=[False, True])
         by_product = counts.groupby("product")["value"]
+        agreeing = counts.groupby("product")["lines"].first().sum()
+        if role == "name" and 2 * agreeing < counts["lines"].sum():
+            if chosen:  # groups of products, which no member's name describes
+                continue
+            ids = roles["product"]
+            raise InputError(
+                f"{table.name}: each {ids!r} goes with many values of {column.name!r}, so it may "
+                f"be a line number. Add --product {column.name!r}, or else --product {ids!r}."
+            )
         catalogue[role] = by_product.first().map(column.values)
         several = int((by_product.size() > 1).sum())
         lines.findings.append(

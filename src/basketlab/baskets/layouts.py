@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
 
@@ -10,16 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from basketlab.baskets.headings import candidates, some
-from basketlab.cells import MISSING, Column, cell_text
+from basketlab.baskets.headings import HEADER_MARKS, LISTS, candidates, some
+from basketlab.cells import MISSING, NO, TOTAL, YES, Column, cell_text, listed
 from basketlab.errors import InputError
 from basketlab.files import Table, heading_key
 
 Findings = list[tuple[str, int, str]]
-YES = ("true", "t", "yes", "y", "x", "ja", "wahr", "oui", "vrai", "✓")
-NO = ("false", "f", "no", "n", "nein", "falsch", "non", "faux")
-_ID_HEADINGS = ("id", "index", "row", "unnamed0")
-_ITEM_HEADING = re.compile(r"(item|product|sku|v|column)\d+|items|products|skus|itemlist")
+_ID_HEADINGS = ("id", "index", "row", "unnamed0", "rowlabels")
+_ITEM_HEADING = re.compile(r"(item|product|sku|v|column)\d+")
 
 
 @dataclass
@@ -57,18 +55,53 @@ def _is_zero(cell: str) -> bool:
     return cell.lower() in (*NO, *MISSING) or bool(re.fullmatch(r"0([.,]0*)?", cell))
 
 
+def _is_amount(cell: str) -> bool:
+    return _is_count(cell) or bool(re.fullmatch(r"[\d.,]+\s*[a-z]+", cell))
+
+
+def _is_tick(cell: str) -> bool:
+    return _is_zero(cell) or cell in ("1", "1.0") or cell.lower() in YES
+
+
 def _has_gap(row: Sequence[str]) -> bool:
     return not all(row[: sum(map(bool, row))])
 
 
-def item_columns(table: Table) -> list[int]:
-    """The columns headed like "Item 1", or the one headed "Items"."""
-    return [k for k, h in enumerate(table.header) if _ITEM_HEADING.fullmatch(heading_key(h))]
+def _item_columns(table: Table) -> list[int]:
+    """The columns headed like "Item 1", unless those are the names of products."""
+    found = {k: h for k, h in enumerate(table.header) if _ITEM_HEADING.fullmatch(heading_key(h))}
+    below = [row for row in table.grid.head[table.start :] if row != table.header]
+    names = set(found.values())
+    return [] if not table.grid.headings and any(map(names.intersection, below)) else list(found)
+
+
+def items_heading(table: Table, product: str | None) -> str | None:
+    """The one column that names the products, if there is one."""
+    if product:
+        return table.header[table.find(product)]
+    return min(candidates(table.headings, "product"), default=None)
+
+
+def has_header(table: Table, product: str | None) -> bool:
+    return bool(table.grid.headings or _item_columns(table) or items_heading(table, product))
+
+
+def may_describe(table: Table, role: str, heading: str) -> bool:
+    """In a wide file, "Card", "Date" or "Ticket" over noughts and ones is a product."""
+    cells = table.sample(heading)
+    ticks = sum(map(_is_tick, cells))
+    return role in ("channel", "store") or len(table.grid.head) < 12 or 3 * ticks <= len(cells)
+
+
+def _is_caption(row: Sequence[str]) -> bool:
+    """Whether a row under a wide file's header holds units or names, and no quantities."""
+    return any(row[1:]) and not any(cell and _is_count(cell) for cell in row)
 
 
 def _looks_wide(table: Table) -> bool:
     """Most columns hold only counts or ticks, and many cells say "not bought"."""
     rows = [row for row in table.grid.head[table.start :] if any(row)]
+    rows = rows[_is_caption(rows[0]) :] if rows else rows
     counted = [
         k
         for k in range(len(table.header))
@@ -77,14 +110,15 @@ def _looks_wide(table: Table) -> bool:
     if len(counted) < max(2, len(table.header) / 2) or len(set(table.headings)) < len(counted) / 2:
         return False
     cells = [[row[k] for k in counted if k < len(row)] for row in rows]
-    ticks = sum(_is_zero(c) or c == "1" or c.lower() in YES for row in cells for c in row)
-    unbought = sum(_has_gap(row) or any(map(_is_zero, row)) for row in cells)
-    return 10 * unbought > len(rows) and 2 * ticks > sum(bool(c) for row in cells for c in row)
+    unbought = [row for row in cells if _has_gap(row) or any(map(_is_zero, row))]
+    said = [cell for row in cells for cell in row if cell]
+    blanks = sum(row.count("") for row in unbought)
+    return 10 * len(unbought) > len(rows) and 2 * sum(map(_is_tick, said)) + blanks > len(said)
 
 
 def _looks_listed(table: Table) -> bool:
     """The same names turn up in different places along rows that differ in length."""
-    if item_columns(table):
+    if _item_columns(table):
         return True
     rows = [row for row in table.grid.head if any(row)]
     places: dict[str, set[int]] = {}
@@ -94,23 +128,38 @@ def _looks_listed(table: Table) -> bool:
     lengths = [sum(map(bool, row)) for row in rows]
     moving = [cell for cell, seen in places.items() if cell and len(seen) > 1]
     ragged = max(lengths.count(length) for length in lengths) < 0.9 * len(rows)
-    ragged &= 10 * sum(map(_has_gap, rows)) <= len(rows)
-    if not all(map(_is_count, moving)):
+    end = _remarks(rows)
+    gapless = 10 * sum(_has_gap(row[:end]) for row in rows) <= len(rows)
+    ragged &= gapless
+    if 2 * sum(map(_is_count, moving)) < len(moving):
         return ragged or any(cell in moving for cell in rows[0])
     return ragged and len(set(lengths)) > 2 and lengths[0] < max(lengths)
 
 
-def guess_layout(table: Table, product: str | None) -> str:
-    if product or candidates(table.headings, "product"):
-        return "lines"
-    if _looks_wide(table):
+def _holds_lists(table: Table, heading: str, keys: Sequence[str]) -> bool:
+    """Whether a cell of the product column is a whole basket."""
+    plural = heading_key(heading) in LISTS.split()
+    if not plural and sum(bool(re.search("[|;,]", cell)) for cell in table.sample(heading)) < 10:
+        return False
+    ids = keys or candidates(table.headings, "basket")
+    if len(ids) != 1:
+        return plural
+    lines = table.column(ids[0]).counts()
+    return lines.sum() <= 1.05 * len(lines)
+
+
+def guess_layout(table: Table, product: str | None, keys: Sequence[str]) -> str:
+    heading = items_heading(table, product)
+    if not product and heading_key(heading or "items") in LISTS.split() and _looks_wide(table):
         return "wide"
+    if heading:
+        return "list" if _holds_lists(table, heading, keys) else "lines"
     if _looks_listed(table):
         return "list"
     raise InputError(
         f"{table.name}: cannot tell the layout from the columns {some(table.headings)}. "
         "Add --basket COLUMN --product COLUMN if a line is one item, --layout wide if a column "
-        "is one product, or --layout list if a line lists one basket."
+        "is one product, or --layout list if a line lists one basket. The first two need a header."
     )
 
 
@@ -124,6 +173,18 @@ def _rows_read(table: Table, count: int) -> tuple[str, int, str]:
     return "Rows read", count, f"{table.name}, as {table.grid.reading}"
 
 
+def _holds_quantities(column: Column, trips: float) -> bool:
+    """Ids, notes, times, amounts and totals are not products."""
+    values, heading = column.values.tolist(), heading_key(column.name)
+    if heading in _ID_HEADINGS or (values and not any(map(_is_amount, values))):
+        return False
+    is_total = re.fullmatch(TOTAL, column.name)
+    if len(values) <= 10 and not is_total:
+        return True
+    bought = column.counts()[[not _is_zero(value) for value in values]].sum()
+    return bought < (0.5 if is_total else 0.9) * trips
+
+
 def wide_lines(table: Table, described: Sequence[str]) -> Lines:
     """Every column that has no other role is a product, and holds its quantities."""
     taken = {table.find(heading) for heading in described}
@@ -132,16 +193,21 @@ def wide_lines(table: Table, described: Sequence[str]) -> Lines:
     names, ignored = [], []
     meanings: dict[tuple[str, ...], np.ndarray] = {}
     first = table.column(0)
-    totals = first.spread(first.values.str.fullmatch("(?i)(grand )?totals?:?|sum"), False)
-    seen = np.zeros(len(totals), bool)
+    totals = first.spread(first.values.str.fullmatch(f"{TOTAL}|price"), False)
+    head = table.grid.head[table.start :]
+    filled = [k for k, row in enumerate(head) if any(row)]
+    totals[[k for k in filled[:1] if _is_caption(head[k])]] = True
+    trips = len(totals) * len(filled) / max(len(head), 1) - totals.sum()
+    idle = np.zeros(len(totals), bool)
     for position, heading in enumerate(table.header):
         if not heading or position in taken:
             continue
         column = table.column(position)
-        is_id = position == 0 and len(column.values) > max(20, 0.95 * len(column.codes))
+        if totals.any():
+            column = replace(column, codes=np.where(totals, -1, column.codes))
+            column = column.renamed(column.values.where(column.counts() > 0))
         key = tuple(column.values)
-        is_note = bool(key) and not any(_is_count(cell) or cell[0].isdigit() for cell in key)
-        if is_id or is_note or heading_key(heading) in (*_ID_HEADINGS, "total"):
+        if not _holds_quantities(column, trips):
             ignored.append(heading)
             continue
         if heading in names:
@@ -152,13 +218,12 @@ def wide_lines(table: Table, described: Sequence[str]) -> Lines:
             meanings[key] = np.zeros(len(key) + 1, np.float32)
             meanings[key][column.codes] = counted.spread(table.numbers(counted), 0)
         quantity = meanings[key][column.codes]
-        rows.append(np.flatnonzero((np.abs(quantity) > 0) & ~totals).astype(np.int32))
+        rows.append(np.flatnonzero(np.abs(quantity) > 0).astype(np.int32))
         units.append(quantity[rows[-1]])
         names.append(heading)
-        seen |= column.codes >= 0
+        idle |= column.codes >= 0
     if not names:
         raise InputError(f"{table.name} has no column of quantities. Check --layout.")
-    idle = seen & ~totals
     idle[np.concatenate(rows)] = False
     # A row of zeros is a trip that bought other things. A line of no units stands for it.
     rows[-1] = np.concatenate([rows[-1], np.flatnonzero(idle)], dtype=np.int32)
@@ -168,57 +233,90 @@ def wide_lines(table: Table, described: Sequence[str]) -> Lines:
     row = np.concatenate(rows)
     findings = [
         _rows_read(table, len(totals)),
-        ("Rows of totals", int(totals.sum()), "Dropped"),
+        ("Rows of totals or captions", int(totals.sum()), "Dropped"),
         ("Columns not read as products", len(ignored), some(ignored)),
     ]
     return Lines(row.copy(), product, np.concatenate(units), row, findings=findings)
 
 
+def _is_heading(row: Sequence[str]) -> bool:
+    """Whether a row holds only usual headings, or column numbers, or nothing."""
+    cells = [cell for cell in row if cell]
+    usual = all(k in HEADER_MARKS or k == "id" for k in map(heading_key, cells))
+    return usual or cells == [str(k) for k in range(len(cells))]
+
+
 def _list_start(table: Table) -> int:
-    """The rows above the first basket: titles that end in an empty row, whose words never recur."""
+    """The rows above the first basket, whose words never recur: titles and a header."""
     head = table.grid.head
     for end in range(min(8, len(head) // 4), 0, -1):
         above = {cell for row in head[:end] for cell in row if cell}
-        if not any(head[end]) and not any(above.intersection(row) for row in head[end:]):
+        indexed = head[end - 1][:2] == ["", "0"]  # as pandas writes it
+        below = (row[indexed:] for row in head[end:])
+        if _is_heading(head[end - 1]) and not any(map(above.intersection, below)):
             return end
     return next((k for k, row in enumerate(head) if not "".join(row).startswith(("# ", "sep="))), 0)
 
 
-def _starts_with_ids(table: Table, start: int) -> bool:
-    """Whether every row begins with something, such as a receipt number, that is no product."""
-    rows = [row for row in table.grid.head[start:] if any(row)]
-    firsts = {row[0] for row in rows}
-    if len(firsts) < 10 or not all(any(row[1:]) for row in rows):
-        return False
-    counted = len(firsts) == len(rows) > 20 and all(map(str.isdigit, firsts))
-    return counted or not any(firsts.intersection(row[1:]) for row in rows)
+def _is_apart(rows: Sequence[Sequence[str]], k: int) -> bool:
+    """Whether nothing in a column turns up in another."""
+    own = {cell for row in rows for cell in row[k : k + 1] if cell}
+    return not any(own.intersection([*row[:k], *row[k + 1 :]]) for row in rows)
 
 
-def _item_lists(table: Table, described: Sequence[str], findings: Findings) -> Iterator[list[str]]:
+def _remarks(rows: Sequence[Sequence[str]]) -> int | None:
+    """The column of notes, if one stands to the right of the lists, beyond empty cells."""
+    last = max((k for row in rows for k, cell in enumerate(row) if cell), default=0)
+    beyond = any(any(row[last:]) and any(row[:last]) and not row[last - 1] for row in rows)
+    return last if beyond and _is_apart(rows, last) else None
+
+
+def _id_columns(rows: Sequence[Sequence[str]]) -> int:
+    """How many columns before the lists hold receipt numbers, dates or customers."""
+    k = 0
+    while k < 5 and len(rows) >= 10 and all(any(row[k + 1 :]) for row in rows):
+        cells = {row[k] for row in rows}
+        counted = k == 0 and len(cells) == len(rows) > 20 and all(map(str.isdigit, cells))
+        if not counted and not ((k or len(cells) >= 10) and _is_apart(rows, k)):
+            break
+        k += 1
+    return k
+
+
+def _item_lists(
+    table: Table, product: str | None, described: Sequence[str], findings: Findings
+) -> Iterator[list[str]]:
     """The products in each row, without any header, id or other column."""
-    items = item_columns(table)
+    items, heading = _item_columns(table), items_heading(table, product)
+    if heading and (product or not items):
+        items = [table.find(heading)]
     if table.grid.headings and not items:
         items = sorted({*range(len(table.header))} - {*map(table.find, described)})
     start = table.start if items else _list_start(table)
     rows = islice(table.grid.rows(), start, None)
+    head = [row for row in table.grid.head[start:] if any(row)]
     findings.append(("Rows above the first basket", start, "Skipped"))
-    if len(items) == 1:
+    if len(items) == 1 or not any(any(row[1:]) for row in head):
+        [k] = items[:1] or [0]
+        sample = "".join(cell for row in head for cell in row[k : k + 1])
+        mark = next((mark for mark in "|;" if mark in sample), ",")
         for row in rows:
-            text = cell_text(row[items[0]]) if items[0] < len(row) else ""
-            cells = text.strip("[]{}").split(next((m for m in "|;" if m in text), ","))
-            yield [cell.strip(" '") for cell in cells] if text.startswith("[") else cells
+            cell = row[k] if k < len(row) else ""
+            is_list = isinstance(cell, list | tuple | set | frozenset | np.ndarray)
+            yield list(map(cell_text, cell)) if is_list else listed(cell_text(cell), mark)
         return
-    has_ids = not items and _starts_with_ids(table, start)
-    findings.append(("Columns not read as products", int(has_ids), "The first, which holds ids"))
+    first, end = (0, None) if items else (_id_columns(head), _remarks(head))
+    others = [*range(1, first + 1), *([end + 1] if end else [])]
+    findings.append(("Columns not read as products", len(others), f"Number {some(others)}"))
     for row in rows:
-        cells = [row[k] for k in items if k < len(row)] if items else list(row[has_ids:])
+        cells = [row[k] for k in items if k < len(row)] if items else list(row[first:end])
         yield cells if table.grid.separator else list(map(cell_text, cells))
 
 
-def list_lines(table: Table, described: Sequence[str]) -> Lines:
+def list_lines(table: Table, items: str | None, described: Sequence[str]) -> Lines:
     """Each row lists the products of one basket."""
     findings: Findings = []
-    lists, batches = _item_lists(table, described, findings), []
+    lists, batches = _item_lists(table, items, described, findings), []
     while batch := list(islice(lists, 50_000)):
         batches.append(pa.array(batch, pa.list_(pa.string())))
     baskets = pa.chunked_array(batches, pa.list_(pa.string()))

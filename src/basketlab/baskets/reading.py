@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from basketlab.baskets import layouts
 from basketlab.baskets.catalogue import from_lines, merge_case, with_product_file
 from basketlab.baskets.core import Baskets, audit_table
 from basketlab.baskets.headings import HEADER_MARKS, candidates, recognise, some
-from basketlab.baskets.layouts import Lines, guess_layout, item_columns, list_lines, wide_lines
-from basketlab.baskets.receipts import item_lines
+from basketlab.baskets.layouts import Lines
+from basketlab.baskets.receipts import item_lines, join_rows
 from basketlab.baskets.trips import read_trips
 from basketlab.errors import InputError, unknown
 from basketlab.files import Table, heading_key
@@ -25,18 +28,35 @@ LAYOUTS = {
 }
 
 
-def _quantities(lines: Lines) -> sparse.csr_array:
-    """Baskets by products. A negative line takes back what the same basket holds."""
+def _take_back(matrix: sparse.csr_array, trips: pd.DataFrame) -> None:
+    """Set returns against the units that the same customer bought on other receipts.
+
+    The purchases themselves stay: they were in those baskets, and may have led to others.
+    Baskets without a customer count as one customer's.
+    """
+    who = trips["customer"].cat.codes if "customer" in trips else np.zeros(len(trips))
+    pairs = np.repeat(np.asarray(who, np.int64) * matrix.shape[1], np.diff(matrix.indptr))
+    pairs += matrix.indices
+    at = np.flatnonzero(pd.Index(pairs).isin(pairs[matrix.data < 0]))
+    pair, units = pd.factorize(pairs[at])[0], matrix.data[at]
+    net, bought = (np.bincount(pair, weights) for weights in (units, units.clip(0)))
+    matrix.data[at] *= np.maximum(net / np.maximum(bought, 1e-9), 1e-9)[pair]
+
+
+def _quantities(lines: Lines, trips: pd.DataFrame) -> sparse.csr_array:
+    """Baskets by products. A negative line first takes back what the same basket holds."""
     used = lines.basket >= 0
     returns = int((used & (lines.quantity < 0)).sum())
     shape = (lines.basket.max(initial=0) + 1, len(lines.product.values))
     entries = lines.quantity[used], (lines.basket[used], lines.product.codes[used])
     matrix = sparse.csr_array(entries, shape=shape)
     merged = int(used.sum()) - matrix.nnz
+    if returns:
+        _take_back(matrix, trips)
     np.maximum(matrix.data, 0, out=matrix.data)
     matrix.eliminate_zeros()
     lines.findings += [
-        ("Lines with a negative quantity", returns, "Not purchases; set against their own basket"),
+        ("Lines with a negative quantity", returns, "Returns: set against the units sold"),
         ("Repeated lines", merged, "Merged: a product counts once in a basket"),
     ]
     return matrix
@@ -53,7 +73,7 @@ def _order_by_content(matrix: sparse.csr_array, table: pd.DataFrame) -> np.ndarr
 def _assemble(lines: Lines, catalogue: pd.DataFrame, trips: pd.DataFrame, wide: bool) -> Baskets:
     """Without the baskets and products that have no purchase, unless a wide file spelt them out."""
     pa.default_memory_pool().release_unused()  # or Arrow's spare memory adds to the peak
-    matrix = _quantities(lines)
+    matrix = _quantities(lines, trips)
     is_trip = np.diff(matrix.indptr) > 0
     is_trip[lines.basket if wide else []] = True
     rows = np.flatnonzero(is_trip)
@@ -83,7 +103,7 @@ def _names(names: str | Sequence[str] | None) -> list[str]:
 
 
 def read_baskets(
-    source: Source,
+    source: Source | pd.Series | list[Any],
     *,
     basket: str | Sequence[str] | None = None,
     product: str | None = None,
@@ -101,7 +121,7 @@ def read_baskets(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> Baskets:
-    """Read a CSV, TSV, xlsx or Parquet file, or a frame. Ids stay text.
+    """Read a CSV, TSV, xlsx or Parquet file, a frame, or a list of baskets. Ids stay text.
 
     Usual headings are recognised. The keywords from ``basket`` to ``name`` name the columns that
     are not, and ``"none"`` ignores one that is. The order of the file's rows does not matter.
@@ -117,18 +137,22 @@ def read_baskets(
     """
     if layout is not None and layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
+    if isinstance(source, list | pd.Series):
+        source = pd.DataFrame({"items": list(source)})
     keys, kept = _names(basket), _names(covariates)
     of_item = {"product": product, "quantity": quantity, "price": price}
     of_item |= {"name": name, "category": category}
     known = HEADER_MARKS | {heading_key(h) for h in [*keys, product, customer, quantity] if h}
-    table = Table(
-        source, known=known, encoding=encoding, separator=separator, decimal=decimal, sheet=sheet
-    )
-    listed = None if products is None else Table(products, known=known | {"name", "category"})
-    layout = layout or guess_layout(table, product)
+    opened = partial(Table, encoding=encoding, decimal=decimal)
+    table = opened(source, known=known.__contains__, separator=separator, sheet=sheet)
+    known |= {"name", "category"}
+    listed = None if products is None else opened(products, known=known.__contains__)
+    layout = layout or layouts.guess_layout(table, product, keys)
 
     keys = [table.header[table.find(key)] for key in keys]
-    given = {"basket": [*candidates(keys, "basket"), *keys, None][0]}
+    # Shopify calls its order number Name.
+    shopify = "Name" if {"Name", "Lineitem name"} <= set(table.headings) else None
+    given = {"basket": [*candidates(keys, "basket"), *keys, shopify][0]}
     given |= {"customer": customer, "channel": channel, "store": None, "till": None, "date": None}
     if layout == "lines":
         # A column that the user names may be in the product file alone.
@@ -137,18 +161,21 @@ def read_baskets(
         roles = recognise(table, given | {"takings": None, "status": None})
         lines = item_lines(table, roles, keys)
     elif layout == "wide":
-        roles = recognise(table, given)
-        lines = wide_lines(table, [*roles.values(), *keys, *kept])
+        roles = recognise(table, given, fits=partial(layouts.may_describe, table))
+        lines = layouts.wide_lines(table, [*roles.values(), *keys, *kept])
     else:
-        roles = recognise(table, given) if table.grid.headings or item_columns(table) else {}
-        lines = list_lines(table, [*roles.values(), *kept])
+        roles = recognise(table, given) if layouts.has_header(table, product) else {}
+        lines = layouts.list_lines(table, product, [*roles.values(), *keys, *kept])
+    if layout != "lines" and "basket" in roles:
+        join_rows(lines, table, roles["basket"], keys)
     spellings = len(lines.product.values)
     lines.product = merge_case(lines.product)
     merged = spellings - len(lines.product.values)
     lines.findings.append(("Spellings of products", merged, "Merged: only case or spacing differs"))
 
     trips = read_trips(table, lines, roles, kept, key_is_chosen=bool(keys))
-    baskets = _assemble(lines, from_lines(table, roles, lines), trips, layout == "wide")
+    catalogue = from_lines(table, roles, lines, chosen=bool(product))
+    baskets = _assemble(lines, catalogue, trips, layout == "wide")
     if not baskets.quantities.nnz:
         raise InputError(
             f"{table.name} holds no purchases. It needs rows with a basket, a product and, "

@@ -1,16 +1,19 @@
 """One line per item: which lines count, and which basket each belongs to."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from basketlab.baskets.headings import candidates, some
-from basketlab.baskets.layouts import Lines
+from basketlab.baskets.layouts import Findings, Lines
+from basketlab.cells import Column
 from basketlab.errors import InputError
 from basketlab.files import Table
 
-_CANCELLED = r"(?i)cancell?ed|void(ed)?|refunded|returned|failed"
+_CANCELLED = r"(?i)cancell?ed|void(ed)?|refunded|returned|failed|storniert|annulée?"
 
 
 def refine(basket: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -18,6 +21,38 @@ def refine(basket: np.ndarray, codes: np.ndarray) -> np.ndarray:
     pairs = pc.dictionary_encode(basket * np.int64(codes.max() + 2) + codes + 1)
     ranks = pc.rank(pairs.dictionary).to_numpy().astype(np.int32) - 1
     return np.where(basket < 0, np.int32(-1), ranks[pairs.indices.to_numpy()])
+
+
+def by_keys(basket: np.ndarray, table: Table, first: str, keys: Sequence[str]) -> np.ndarray:
+    """Baskets split by each of the user's key columns but the first."""
+    for key in keys:
+        if key != first:
+            # Beside a receipt number a timestamp stands for its day, as each scan may have its own.
+            column = table.days(key) if candidates(keys, "basket") else table.column(key)
+            basket = refine(basket, column.codes)
+    return basket
+
+
+def join_rows(lines: Lines, table: Table, first: str, keys: Sequence[str]) -> None:
+    """Rows of one product each, as ``get_dummies`` makes them, are lines of their id's basket."""
+    if np.bincount(lines.basket).max(initial=0) > 1:
+        return
+    ids = by_keys(table.ids(first).codes, table, first, keys)
+    alone = ids.max(initial=0) + np.cumsum(ids < 0, dtype=np.int32)
+    lines.basket = np.where(ids < 0, alone, ids)[lines.basket]
+
+
+def _products(table: Table, roles: Mapping[str, str], findings: Findings) -> Column:
+    """Each line's product id or, as many shops give only some products one, its name."""
+    product = table.ids(roles["product"])
+    if "name" not in roles or product.codes.min(initial=0) >= 0:
+        return product
+    name = table.column(roles["name"])
+    named = (product.codes < 0) & (name.codes >= 0)
+    findings.append(("Lines with a name but no id", int(named.sum()), "The name is the id"))
+    codes = np.where(named, name.codes + len(product.values), product.codes)
+    both = replace(product, codes=codes, values=pd.concat([product.values, name.values]))
+    return both.renamed(both.values.where(both.counts() > 0))
 
 
 def item_lines(table: Table, roles: Mapping[str, str], keys: Sequence[str]) -> Lines:
@@ -31,7 +66,8 @@ def item_lines(table: Table, roles: Mapping[str, str], keys: Sequence[str]) -> L
         )
     if roles["product"] in keys:
         raise InputError(f"{roles['product']!r} cannot be both the basket and the product.")
-    product, first = table.column(roles["product"]), table.column(roles["basket"])
+    findings: Findings = []
+    product, first = _products(table, roles, findings), table.ids(roles["basket"])
     lines = Lines(
         first.codes.copy(), product, np.ones(len(product.codes), np.float32), ordered=True
     )
@@ -45,25 +81,32 @@ def item_lines(table: Table, roles: Mapping[str, str], keys: Sequence[str]) -> L
     lines.findings += [
         ("Lines read", int((~blank).sum()), f"{table.name}, as {table.grid.reading}"),
         ("Lines without a basket", int(orphans.sum()), "Dropped"),
+        *findings,
     ]
     lines.drop(product.codes < 0, "Lines without a product", "Dropped")
     # Many tills mark a credit note by a C before its number.
-    if first.values.str.isdigit().mean() > 0.5:
-        credit = first.spread(first.values.str.fullmatch(r"[Cc]\d+"), False)
-        lines.drop(credit, "Lines of cancelled invoices", "Dropped: the number starts with C")
+    numbered = first.values.str.isdigit().mean() > 0.5
+    credit = first.spread(first.values.str.fullmatch(r"[Cc]\d+") & numbered, False)
     del first, blank, orphans
+    lines.basket = by_keys(lines.basket, table, roles["basket"], keys)
     if "status" in roles:
         status = table.column(roles["status"])
         cancelled = status.spread(status.values.str.fullmatch(_CANCELLED), False)
+        # Shopify writes an order's status on its first line only. A column that is empty for
+        # every sound line marks single lines instead.
+        if (status.codes[~cancelled] >= 0).any():
+            cancelled |= (status.codes < 0) & np.isin(lines.basket, lines.basket[cancelled])
         lines.drop(cancelled, "Lines of cancelled orders", f"Dropped: see {status.name!r}")
-    for key in keys:
-        if key != roles["basket"]:
-            # Beside a receipt number a timestamp stands for its day, as each scan may have its own.
-            column = table.days(key) if candidates(keys, "basket") else table.column(key)
-            lines.basket = refine(lines.basket, column.codes)
     if "quantity" in roles:
         column = table.column(roles["quantity"])
         lines.quantity = column.spread(table.numbers(column).clip(-1e9, 1e9).astype("f"), np.nan)
         lines.drop(np.isnan(lines.quantity), "Lines without a quantity", "Dropped")
         lines.drop(lines.quantity == 0, "Lines with a zero quantity", "Dropped")
+    lines.quantity[credit] = -np.abs(lines.quantity[credit])
+    detail = "Read as returns: the number starts with C"
+    lines.findings.append(("Lines of cancelled invoices", int(credit.sum()), detail))
+    if "price" in roles and (negative := lines.quantity < 0).any():
+        column = table.column(roles["price"])
+        free = column.spread(table.numbers(column) == 0, False)
+        lines.drop(negative & free, "Write-offs", "Dropped: a negative quantity at a price of 0")
     return lines

@@ -38,7 +38,10 @@ def _labels(column: Column, codes: np.ndarray) -> pd.Categorical:
 
 def _customers(lines: Lines, column: Column) -> pd.Categorical:
     """Each basket's customer, once any basket with two of them is split."""
-    column = column.renamed(column.values.mask(column.values.str.lower().isin(_NOBODY)))
+    counts = column.counts()
+    # Web shops and tills book every guest to one number.
+    guests = column.values.str.fullmatch("0+|-1|9{4,}") & (counts * len(counts) > 5 * counts.sum())
+    column = column.renamed(column.values.mask(guests | column.values.str.lower().isin(_NOBODY)))
     codes, mixed = _per_basket(lines.basket, column.codes)
     if mixed.any():
         lines.basket = refine(lines.basket, np.where(mixed[lines.basket], column.codes, 0))
@@ -73,7 +76,7 @@ def read_trips(
     """One row for each basket number of the lines."""
     trips: dict[str, pd.Categorical | np.ndarray] = {}
     if "customer" in roles:
-        trips["customer"] = _customers(lines, _by_line(lines, table.column(roles["customer"])))
+        trips["customer"] = _customers(lines, _by_line(lines, table.ids(roles["customer"])))
     headings = {role: roles[role] for role in ("channel", "store", "till", "date") if role in roles}
     for name in covariates:
         if name in ("customer", "channel") and roles.get(name) != name:

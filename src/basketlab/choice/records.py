@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basketlab.cells import MISSING
+from basketlab.cells import MISSING, NO, TOTAL, YES, listed
 from basketlab.choice.category import NO_PURCHASE
 from basketlab.choice.counts import Observed, Records, check_size
 from basketlab.errors import InputError
@@ -24,22 +24,24 @@ ONLY_CATEGORY = "products"
 _HEADINGS = {
     "customer": "customer customerid id person personid individual respondent respondentid respid "
     "household householdid user userid",
-    "occasion": "occasion chid case caseid obs obsid observation observationid task situation "
-    "choiceid choicesetid visit visitid trip tripid session sessionid basket basketid orderid",
-    "product": "alternative alt altid alternativeid product productid sku item itemid option mode "
-    "productname name",
-    "chosen": "chosen choice selected bought purchased",
-    "available": "available availability avail av offered instock",
+    "occasion": "occasion chid case caseid casenum obs obsid observation observationid task "
+    "situation choiceid choicesetid visit visitid trip tripid session sessionid basket basketid "
+    "orderid customid idxid1",
+    # Beside a product, an alternative is often only its place in the list.
+    "product": "product productid sku item itemid alternative alt altid altnum alternativeid "
+    "idxid2 option mode productname name",
+    "chosen": "chosen ischosen chose choice selected bought purchased mode",
+    "available": "available isavailable availability avail av offered instock onshelf",
     "category": "category productcategory",
-    "count": "count customers n frequency",
+    "count": "count customers ncustomers numcustomers",
+    # In the long form these are more often a person, or a fact about the alternative.
+    "wide count": "n freq frequency weight",
     "price": "price unitprice margin",
 }
-_KNOWN = frozenset(" ".join(_HEADINGS.values()).split())
+_KNOWN = re.compile("|".join(" ".join(_HEADINGS.values()).split()) + "|.*(offered|choice)")
 _WIDE = re.compile(r"(?:(.+?)[\s_.:-]*)?(?:(offer(?:ed|s)?)|choice|chosen)", re.IGNORECASE)
 _OUTSIDE = {"nopurchase", "nochoice", "none", "nothing", "outside", "outsideoption", "optout"}
-_TOTALS = {"total", "totals", "grandtotal", "sum"}
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1")
-_FLAGS |= dict.fromkeys(["false", "f", "no", "n", ""], "0")
+_FLAGS = dict.fromkeys(YES, "1") | dict.fromkeys([*NO, ""], "0")
 
 Audit = list[tuple[str, int, str]]
 
@@ -65,8 +67,8 @@ def _flags(cells: pd.Series) -> np.ndarray:
     return flags == 1
 
 
-def _counts(table: pd.DataFrame) -> np.ndarray:
-    if (heading := _find(table, "count")) is None:
+def _counts(table: pd.DataFrame, heading: str | None) -> np.ndarray:
+    if heading is None:
         return np.ones(len(table))
     count = numbers(table[heading]).to_numpy()
     whole = (count >= 0) & (count == np.round(count)) & (count.cumsum() <= MAX_CUSTOMERS)
@@ -117,18 +119,10 @@ def _offer_table(sets: int, products: int, offer: np.ndarray, outcome: np.ndarra
     return offers
 
 
-def _listed(offer: str) -> list[str]:
-    """The names in an offer: joined by bars, or a list as pandas writes one to a file."""
-    if offer.startswith("[") and offer.endswith("]") and "|" not in offer:
-        items = re.findall(r"""'([^']*)'|"([^"]*)"|([^,\s]+)""", offer[1:-1])
-        return ["".join(item) for item in items]
-    return [name for part in offer.split("|") if (name := part.strip())]
-
-
 def _wide_category(name: str, offered: pd.Series, chosen: pd.Series, audit: Audit) -> Observed:
     offer, texts = pd.factorize(offered)
     check_size(name, len(texts), int(np.mean(texts.str.count(r"\|"))))
-    names = pd.Series(list(map(_listed, texts)), dtype=object).explode().dropna()
+    names = pd.Series([listed(text, "|") for text in texts], dtype=object).explode().dropna()
     joined = names.str.contains("[,;]").any() and names.index.is_unique
     if joined and not chosen.isin([*names.unique(), ""]).all():
         _refuse(offered, offered.str.contains("[,;]"), "{} needs a bar, |, between its products.")
@@ -178,7 +172,7 @@ def _check_categories(count: int) -> None:
         )
 
 
-def _wide(table: pd.DataFrame, audit: Audit) -> tuple[Records, list[Any]]:
+def _wide(table: pd.DataFrame, counted: str | None, audit: Audit) -> tuple[Records, list[Any]]:
     columns = _wide_columns(table)
     if not columns:
         raise InputError(
@@ -192,24 +186,30 @@ def _wide(table: pd.DataFrame, audit: Audit) -> tuple[Records, list[Any]]:
         for name, (offered, chosen) in columns.items()
     }
     used = [heading for pair in columns.values() for heading in pair]
-    return Records.collect(categories, _counts(table)), used
+    return Records.collect(categories, _counts(table, counted)), used
 
 
-def _long(table: pd.DataFrame, audit: Audit) -> tuple[Records, list[Any]]:
-    found = {role: _find(table, role) for role in _HEADINGS if role != "price"}
+def _long(table: pd.DataFrame, counted: str | None, audit: Audit) -> tuple[Records, list[Any]]:
+    found = {role: _find(table, role) for role in _HEADINGS if role not in ("price", "wide count")}
     keys = [heading for heading in (found["customer"], found["occasion"]) if heading]
     for heading in filter(None, [*keys, found["product"], found["category"]]):
         _refuse(table[heading], table[heading] == "", "the cell is empty. Fill it in.")
     visit = table.groupby(keys, sort=False).ngroup().to_numpy()
-    names, chosen = table[found["product"]], _flags(table[found["chosen"]])
+    names, picks = table[found["product"]], table[found["chosen"]]
+    # Some tools repeat the name of the chosen alternative on each of a customer's rows.
+    by_name = picks.isin([*names.unique(), ""]).all() and not picks.isin(["0", "1", ""]).all()
+    chosen = (picks == names).to_numpy() if by_name else _flags(picks)
+    if by_name:
+        absent = (picks != "") & ~np.isin(visit, visit[chosen])
+        _refuse(picks, absent, "{} was chosen but not offered. Add its row.")
     available = np.ones(len(table), bool)
     if found["available"]:
         available = _flags(table[found["available"]])
     _refuse(names, chosen & ~available, "{} was chosen but not offered. Correct one of its flags.")
-    counts, count = _counts(table), np.zeros(visit.max() + 1)
+    counts, count = _counts(table, counted), np.zeros(visit.max() + 1)
     count[visit[::-1]] = counts[::-1]
-    if found["count"]:
-        _refuse(table[found["count"]], counts != count[visit], "{} differs from the rows above it.")
+    if counted:
+        _refuse(table[counted], counts != count[visit], "{} differs from the rows above it.")
 
     labels = (
         table[found["category"]] if found["category"] else pd.Series(ONLY_CATEGORY, table.index)
@@ -238,7 +238,7 @@ def _without_total(table: pd.DataFrame, audit: Audit) -> pd.DataFrame:
     """Drop a last row that says Total and names nothing else, unless that is a product's name."""
     words = {heading: heading_key(cell) for heading, cell in table.iloc[-1].items()}
     words = {heading: word for heading, word in words.items() if word and not word.isdigit()}
-    if len(words) == 1 and set(words.values()) <= _TOTALS:
+    if len(words) == 1 and re.fullmatch(TOTAL, table[min(words)].iloc[-1]):
         ((heading, word),) = words.items()
         if not table[heading].iloc[:-1].str.contains(word, case=False).any() and len(table) > 1:
             audit.append(("Totals left out", 1, f"row {table.index[-1]}"))
@@ -290,15 +290,16 @@ def read_records(source: Source | Records, **options: Any) -> Records:
     """
     if isinstance(source, Records):
         return source
-    table = read_table(source, known=_KNOWN, **options)
-    has = {role for role in _HEADINGS if _find(table, role)}
-    is_long = has >= {"product", "chosen"} and bool(has & {"customer", "occasion"})
+    table = read_table(source, known=_KNOWN.fullmatch, **options)
+    product, chosen = _find(table, "product"), _find(table, "chosen")
+    who = _find(table, "customer") or _find(table, "occasion")
+    is_long = bool(who and product and chosen) and product != chosen
     notes: Audit = []
-    records, used = (_long if is_long else _wide)(_without_total(table, notes), notes)
+    counted = _find(table, "count") or (None if is_long else _find(table, "wide count"))
+    records, used = (_long if is_long else _wide)(_without_total(table, notes), counted, notes)
     if not len(records):
         raise InputError(f"{table.attrs['source']} counts no customers. Check its count column.")
     records = _offered_only(records, notes)
-    counted = _find(table, "count")
     how = f"from the column {counted}" if counted else "counted once each"
     audit = [
         ("Rows read", len(table), "the long form" if is_long else "the wide form"),
@@ -315,7 +316,7 @@ def read_prices(source: Source, records: Records, **options: Any) -> Mapping[str
 
     The file has ``product`` and ``price`` columns, and ``category`` if a name is in two of them.
     """
-    table = read_table(source, known=_KNOWN, **options)
+    table = read_table(source, known=_KNOWN.fullmatch, **options)
     file = table.attrs["source"]
     product, price, category = (_find(table, role) for role in ("product", "price", "category"))
     if not (product and price):

@@ -30,6 +30,10 @@ Scheduler = Annotated[str | None, _flag("Dask scheduler for repeated work.", "AD
 Seed = Annotated[str | None, _flag("Seed of every random draw.", "N")]
 Text = str | None
 Texts = list[str] | None
+Encoding = Annotated[Text, _flag("Text encoding, such as cp1252.", "NAME")]
+Separator = Annotated[Text, _flag("Character between fields.", "CHAR")]
+Decimal = Annotated[Text, _flag("Decimal mark.", "CHAR")]
+Sheet = Annotated[Text, _flag("Sheet of a workbook.", "NAME")]
 
 
 def _fail(message: str, code: int = 1) -> NoReturn:
@@ -148,10 +152,10 @@ def analyze(
     channel: Annotated[Text, _flag("Sales channel.", "COL")] = None,
     name: Annotated[Text, _flag("Product name.", "COL")] = None,
     covariates: Annotated[Texts, _flag("Adjust for it; repeatable.", "COL", "--covariate")] = None,
-    encoding: Annotated[Text, _flag("Text encoding, such as cp1252.", "NAME")] = None,
-    separator: Annotated[Text, _flag("Character between fields.", "CHAR")] = None,
-    decimal: Annotated[Text, _flag("Decimal mark.", "CHAR")] = None,
-    sheet: Annotated[Text, _flag("Sheet of a workbook.", "NAME")] = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
     top: Annotated[Text, _flag("Best sellers to model.", "N")] = None,
     fdr: Annotated[Text, _flag("False discovery rate of the edges.", "RATE")] = None,
     size: Annotated[Text, _flag("Products in the assortment.", "K")] = None,
@@ -186,6 +190,10 @@ def choice(
     setting: Annotated[Text, _flag("Whether offers can follow a choice.", "offline|online")] = None,
     size: Annotated[Texts, _flag("Most products to offer; repeatable.", "N|CATEGORY=N")] = None,
     robust: Annotated[bool, _flag("Plan for the worst plausible model.", None, "--robust")] = False,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
     seed: Seed = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
