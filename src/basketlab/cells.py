@@ -120,7 +120,8 @@ class Column:
     def numbers(self, rows: Any, source: str) -> np.ndarray:
         """Each value as a number, or NaN if it stands for none. Errors name one of the ``rows``."""
         text = self.values.where(self.counts() > 0).str.normalize("NFKC").str.lower()
-        text = text.mask(text.isin(MISSING)).str.replace(_UNITS, "", regex=True)
+        text = text.str.replace(_UNITS, "", regex=True)
+        text = text.mask(text.isin([*MISSING, ""]))
         text = text.str.replace("−", "-").str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
         readings = {}
         for mark, other in (".,", ",."):

@@ -120,7 +120,8 @@ def test_a_basket_with_two_customers_is_split_and_reported(read):
         "order,milk,tea,jam\n1,1,0,0\n1,0,1,0\n2,1,0,0\n2,0,1,0\n2,0,0,1\n3,0,0,1\n",
         "Sum of Qty,Column Labels\nRow Labels,jam,milk,tea,Grand Total\n1,,1,4,5\n2,1,1,1,3\n"
         "3,1,,,1\nGrand Total,2,2,5,9\n",
-        "milk,tea,jam\nlitres,boxes,jars\n1,1,0\n1,2,1\n0,0,1\n",
+        "milk,tea,jam\nlitres,-,jars\n1,1,0\n1,2,1\n0,0,1\n",
+        "milk,tea,jam\n1,1,$0\n1,1,$2\n0,0,$1\n",
         "milk,tea,,,late\ntea,jam,milk,,\njam,,,,see Ann\n",
     ],
 )

@@ -56,7 +56,7 @@ def _is_zero(cell: str) -> bool:
 
 
 def _is_amount(cell: str) -> bool:
-    return _is_count(cell) or bool(re.fullmatch(r"[\d.,]+\s*[a-z]+", cell))
+    return _is_count(cell) or bool(re.fullmatch(r"\W?[\d.,]+\W*[a-z]*", cell))
 
 
 def _is_tick(cell: str) -> bool:
@@ -95,7 +95,8 @@ def may_describe(table: Table, role: str, heading: str) -> bool:
 
 def _is_caption(row: Sequence[str]) -> bool:
     """Whether a row under a wide file's header holds units or names, and no quantities."""
-    return any(row[1:]) and not any(cell and _is_count(cell) for cell in row)
+    words = [cell for cell in row if cell and cell.lower() not in MISSING]
+    return any(word in row[1:] for word in words) and not any(map(_is_amount, words))
 
 
 def _looks_wide(table: Table) -> bool:
