@@ -259,7 +259,8 @@ def make_cells(
     customer = baskets.customer_codes()[rows]
     once = np.bincount(customer)[customer] == 1
     owner = np.where(once, len(baskets), customer)
-    bought = baskets.matrix(products).astype(np.float32)[rows].sorted_indices()
+    bought = baskets.matrix(products).astype(np.float32)[rows]
+    bought.sort_indices()
     run = _runs(owner, once, kind, bought)
     cell = run * (kind.max() + 1) + kind
     order = np.argsort(cell)

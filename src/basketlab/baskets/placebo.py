@@ -44,6 +44,21 @@ def _plant(
     )
 
 
+def _replace_columns(
+    baskets: Baskets, names: np.ndarray, buyers: list[np.ndarray], rng: np.random.Generator
+) -> sparse.csc_array:
+    """The quantities with new buyers for these products, and units drawn from the real ones."""
+    real = baskets.quantities.tocsc()
+    columns = np.split(real.indices, real.indptr[1:-1])
+    units = np.split(real.data, real.indptr[1:-1])
+    for column, rows in zip(baskets.products.get_indexer(names), buyers, strict=True):
+        columns[column] = rows
+        units[column] = rng.choice(units[column] if len(units[column]) else [1], len(rows))
+    starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+    entries = np.concatenate(units, dtype=real.dtype), np.concatenate(columns, dtype=np.int32)
+    return sparse.csc_array((*entries, starts), shape=real.shape)
+
+
 def placebo(
     baskets: Baskets, products: Sequence[str] | None = None, *, planted: int = 0, seed: int = 0
 ) -> tuple[Baskets, pd.DataFrame]:
@@ -74,15 +89,8 @@ def placebo(
         parents = [(buyers[sources[edge]], effects[edge]) for edge in into]
         buyers[target] = _plant(cells, cells.fit(target), buyers[target], parents, rng)
 
-    real = baskets.quantities.tocsc()
-    columns = np.split(real.indices, real.indptr[1:-1])
-    units = np.split(real.data, real.indptr[1:-1])
-    for column, rows in zip(baskets.products.get_indexer(names), buyers, strict=True):
-        columns[column] = cells.rows[rows].astype(real.indices.dtype)
-        units[column] = rng.choice(units[column] if len(units[column]) else [1], len(rows))
-    starts = np.cumsum([0, *map(len, columns)])
-    drawn = (np.concatenate(units, dtype=real.dtype), np.concatenate(columns), starts)
-    quantities = sparse.csc_array(drawn, shape=real.shape).tocsr()
+    buyers = [cells.rows[rows].astype(np.int32) for rows in buyers]
+    quantities = _replace_columns(baskets, names, buyers, rng).tocsr()
     audit = audit_table([("products simulated", len(names), f"placebo, {planted} effects planted")])
     truth = pd.DataFrame({"source": names[sources], "target": names[targets], "effect": effects})
     return replace(baskets, quantities=quantities, focus=tuple(products), audit=audit), truth
