@@ -26,6 +26,7 @@ fdr = 0.05  # share of false edges that the adjusted method tolerates
 repeats = None  # placebos of each theme: 3 in the full profile
 
 # %%
+import warnings
 from contextlib import redirect_stdout
 from dataclasses import replace
 from io import StringIO
@@ -35,8 +36,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from causallearn.search.ConstraintBased.FCI import fci
-from causallearn.search.ScoreBased.GES import ges
 
 import basketlab as bl
 from basketlab import plots
@@ -131,7 +130,7 @@ def adjusted_on(baskets, households):
     return bl.discover(some, fdr=fdr, resamples=0)
 
 
-subsamples = lab.scale(10, 50)
+subsamples = lab.scale(5, 50)
 methods = {
     "lift rules": lift_rules,
     "published": lambda baskets: bl.discover(
@@ -164,8 +163,9 @@ for ax, (data, count, label) in zip(axes, panels, strict=True):
     ax.get_legend().set_visible(ax is axes[-1])
 for ax in axes[:2]:
     ax.set_xscale("symlog", linthresh=3)
-    ax.set(xticks=[0, 3, 10, 30, 100, 300], xlim=(-0.5, 700))
+    ax.set(xticks=[0, 3, 10, 30, 300], xlim=(-0.5, 700))
     ax.xaxis.set_major_formatter("{x:.0f}")
+axes[2].set_xlim(0, 42)
 sns.move_legend(axes[-1], "center left", bbox_to_anchor=(1, 0.5))
 lab.figure("11_placebo")
 
@@ -210,6 +210,12 @@ say(
 
 
 # %%
+with warnings.catch_warnings():  # causal-learn asks for a progress widget that we do not use
+    warnings.filterwarnings("ignore", "IProgress not found")
+    from causallearn.search.ConstraintBased.FCI import fci
+    from causallearn.search.ScoreBased.GES import ges
+
+
 def from_marks(marks, names):
     """In causal-learn's matrix, 1 at [j, i] is an arrowhead at j. Two heads give no direction."""
     heads = marks.T == 1
@@ -233,7 +239,7 @@ searches = {
 }
 
 # %%
-graphs, counts = lab.scale(2, 40), {}
+graphs, counts = lab.scale(1, 40), {}
 for regime, graph in product(["printed", "sparse"], range(graphs)):
     rng = np.random.default_rng([seed, graph])
     world = random_world(rng, regime, sizes=[4, 4, 4])
@@ -271,11 +277,14 @@ shares
 
 
 # %%
+promoted = lab.cached(promotion_shares)
+
+
 def promotion_effects(baskets, edges, least=1000):
     """The change in each end's chance, for edges with enough baskets on both sides."""
     occasion = ["store", "week"]
     excess, trips = excess_purchases(baskets, occasion), baskets.trips.groupby(occasion).size()
-    share = promotion_shares(baskets.focus).pivot(index=occasion, columns="product", values="share")
+    share = promoted(baskets.focus).pivot(index=occasion, columns="product", values="share")
     recorded = trips.index.isin(share.index.unique("store"), level="store")
     share = share.reindex(index=trips.index, columns=excess.columns).fillna(0)
     for edge in edges.itertuples():
@@ -373,7 +382,7 @@ network.audit
 # to the baseline. How many of the theme's edges remain?
 
 # %% tags=["solution"]
-flags = promotion_shares(themes[theme].focus).query("share >= 0.25").drop(columns="share")
+flags = promoted(themes[theme].focus).query("share >= 0.25").drop(columns="share")
 network = bl.discover(themes[theme], fdr=fdr, covariates=["week"], promotions=flags, resamples=0)
 say(f"{len(pairs(network) & pairs(adjusted[theme]))} of {len(edges)} remain.")
 
