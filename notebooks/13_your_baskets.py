@@ -50,6 +50,8 @@ recapture = 0.0  # chance that a shopper who misses a product tries another of i
 time_limit = 60  # seconds for the solver
 
 # %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -151,6 +153,8 @@ rules = {"keep": kept, "exclude": [j for j in barred if j in modelled]}
 rules |= {"category_limits": given.category_limits, "shelf_space": given.shelf_space}
 plan = model.best_assortment(room, time_limit=given.time_limit, **aim, **rules)
 sellers = model.best_sellers(room, **aim, **rules)
+if plan.value <= sellers.value + 1e-9:  # a tie is no reason to change
+    plan = replace(plan, table=sellers.table)
 plan
 
 # %%

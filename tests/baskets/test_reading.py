@@ -306,8 +306,10 @@ def test_a_bad_product_file(read, products, message):
 def test_many_baskets_of_many_products_stay_sparse():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"order": np.arange(600_000) // 3, "sku": rng.permutation(600_000) // 12})
+    bl.discover(bl.read_baskets(frame[:900]), resamples=0)  # compiles before memory is traced
     tracemalloc.start()
     baskets = bl.read_baskets(frame)
+    bl.fit_demand(baskets, bl.discover(baskets, resamples=0)).best_assortment(size=10)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert baskets.quantities.shape == (200_000, 50_000)

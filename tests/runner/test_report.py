@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -90,16 +91,31 @@ def test_bad_input_is_one_line(basketlab, write, words, message):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize(
-    ("command", "file"), [("analyze", "example_baskets.csv"), ("choice", "example_choices.csv")]
-)
-def test_a_command_takes_the_example_to_a_report(basketlab, tmp_path, command, file):
+def test_analyze_takes_the_example_to_a_report(basketlab, tmp_path):
     out = tmp_path / "out"
-    assert basketlab(command, DATA / file, "--out", out).exit_code == 0
+    assert basketlab("analyze", DATA / "example_baskets.csv", "--out", out).exit_code == 0
     html = (out / "report.html").read_text(encoding="utf-8")
     assert "<table" in html and "<img" in html
     assert str(ROOT) not in html and str(tmp_path) not in html
     assert "report.html" in json.loads((out / "run.json").read_text())["files"]
+
+
+def test_the_choice_report_shows_names_as_typed_and_no_customers(basketlab, tmp_path):
+    odd = {"Spaghetti": "<b>x</b>", "Penne": "=1+1", "Pesto": '$5 "déal" $6', "Ragu": "a\\b"}
+    records = pd.read_csv(DATA / "example_choices.csv", keep_default_na=False, dtype=str)
+    records = records.map(lambda cell: "|".join(odd.get(name, name) for name in cell.split("|")))
+    file, out = tmp_path / "dos.csv", tmp_path / "out"
+    records.assign(customer="secret").to_csv(file, sep="~", encoding="cp850", index=False)
+    result = basketlab("choice", file, "--encoding", "cp850", "--separator", "~", "--out", out)
+    assert result.exit_code == 0
+
+    names = set(odd.values())
+    page = BeautifulSoup((out / "report.html").read_text(encoding="utf-8"), "html.parser")
+    assert names <= {cell.text for cell in page.find_all("th")}
+    drawings = [ElementTree.parse(path).getroot() for path in out.rglob("*.svg")]
+    assert names <= {text for drawing in drawings for text in drawing.itertext()}
+    assert names - set(pd.read_csv(out / "assortment.csv")["product"]) == {"=1+1"}
+    assert not any(b"secret" in path.read_bytes() for path in out.rglob("*.*"))
 
 
 def test_help_loads_nothing_heavy():
