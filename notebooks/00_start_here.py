@@ -79,7 +79,7 @@ say(
 # %% [markdown]
 # Two products can share baskets for three dull reasons: the same households like both, both turn
 # up on large trips, or a third product leads to both. `discover` allows for all three, and draws
-# an edge only where a link remains.
+# a line, or *edge*, only where a link remains.
 
 # %%
 network = bl.discover(baskets, seed=seed)
@@ -88,14 +88,17 @@ effects = model.effects.sort_values("effect", key=abs, ascending=False, ignore_i
 lab.figure("00_network", plots.draw_network(effects.head(30)))
 
 # %% [markdown]
-# The drawing shows the strongest links, up to thirty. Blue joins complements and orange joins
-# substitutes. A line without a head is a link whose direction the data do not settle. "Milk (2)"
-# is the second most popular maker's milk.
+# The drawing shows the strongest links, up to thirty. Blue joins *complements*, which are bought
+# together, and orange joins *substitutes*, which are bought in place of each other. A line
+# without a head is a link whose direction the data do not settle. "Milk (2)" is the second most
+# popular maker's milk.
 #
 # ## How large are the effects?
 #
 # An effect of 0.1 means that buying the source adds ten points to the chance of buying the
-# target. `low` and `high` are the ends of a 95% interval. These are the largest.
+# target. `low` and `high` are the ends of a 95% interval. Where `directed` is false, the model
+# still has to pick a source, so read that row as a link of unknown direction. These are the
+# largest effects.
 
 # %%
 lab.table("00_effects", effects.drop(columns="se")).head(10)
@@ -103,7 +106,8 @@ lab.table("00_effects", effects.drop(columns="se")).head(10)
 # %% [markdown]
 # ## The assortment
 #
-# We now choose the $K$ products with the greatest $\sum_j d_j$. A mixed-integer programme finds
+# An *assortment* is the set of products stocked. We choose the $K$ products (the parameter
+# `size`) with the greatest $\sum_j d_j$, in purchases per basket. A mixed-integer programme finds
 # them, and proves that no other choice is better.
 
 # %%
@@ -112,12 +116,14 @@ lab.table("00_assortment", plan.table[["category", "sales"]])
 
 # %% [markdown]
 # The network also tells us what dropping a product costs: its own sales, and the knock-on sales
-# of the products that it leads to.
+# of the products that it leads to. A bar to the left of zero is a net gain to its substitutes.
 
 # %%
 losses = -1000 * model.drop_costs().head(12)[["own", "knock_on"]]
-losses.columns = ["its own sales", "knock-on sales"]
-losses[::-1].plot.barh(stacked=True, color=[plots.NEUTRAL, plots.COMPLEMENT], width=0.75)
+losses = losses.assign(knock_on=losses["knock_on"].clip(0), gain=losses["knock_on"].clip(upper=0))
+losses.columns = ["its own sales", "knock-on loss", "knock-on gain"]
+colours = [plots.NEUTRAL, plots.COMPLEMENT, plots.SUBSTITUTE]
+losses[::-1].plot.barh(stacked=True, color=colours, width=0.75)
 plt.gca().set(xlabel="Purchases lost per 1,000 baskets", ylabel="Product dropped")
 lab.figure("00_cost_of_dropping")
 
@@ -136,7 +142,7 @@ if added:
     gain = plan.value / baseline.value - 1
     text += f"That is {gain:.2%} more than the best sellers do, by bringing in {listing(added)}."
 else:
-    text += "They are the best sellers: here the effects are too small to change the choice."
+    text += "They are the best sellers: here the effects do not change the choice."
 say(text)
 
 # %% [markdown]
