@@ -48,7 +48,7 @@ lines = [(1, "milk", 1), (1, "pasta", 2), (1, "milk", 1), (2, "pasta", 1), (2, "
 lines += [(3, "milk", 1), (3, "sauce", -1)]
 receipts = pd.DataFrame(lines, columns=["receipt", "item", "quantity"])
 tiny = bl.read_baskets(receipts, basket="receipt", product="item")
-tiny.wide().astype(int)
+tiny.wide().astype(int).set_axis(pd.Index([1, 2, 3], name="receipt"))
 
 # %% [markdown]
 # ## A year of receipts
@@ -68,8 +68,9 @@ journey.audit
 #
 # ## Themes and their products
 #
-# The paper studies five themes, and models the ten most bought products of each category. Its
-# restaurant theme has no counterpart at a grocer, so *snacks* stands in for it.
+# A *theme* is a group of related categories. The paper studies five, with fifty products in each:
+# as a rule, the ten most bought of each of five categories. Its restaurant theme has no
+# counterpart at a grocer, so *snacks* stands in for it.
 
 # %%
 themes = {name: bl.load_theme(name) for name in lab.scale([theme], list(THEMES))}
@@ -112,8 +113,9 @@ say(
 # ## The paper's sample
 #
 # A customer is *eligible* if one of her baskets holds products from three of the theme's
-# categories. The sample is 500 eligible customers, and those of their baskets that hold a theme
-# product. As in the paper's Table 3, we count the units of theme products in each basket.
+# categories. The sample is 500 eligible customers, and those of their baskets that hold one of
+# the fifty products. (The paper does not state that last rule, but no basket in its Table 3 is
+# empty.) As in that table, we count the units of theme products in each basket.
 
 
 # %%
@@ -141,7 +143,8 @@ lab.table("gaur_table_3b", crossed).loc[theme]
 
 # %% [markdown]
 # The rest of each basket is not thrown away. *Control variables* count its other products: one
-# for each of the theme's categories, and one for everything else.
+# for each of the theme's categories, and one for everything else. Here are the first five
+# baskets.
 
 # %%
 sample = bl.paper_sample(baskets, seed=seed)
@@ -151,7 +154,8 @@ controls(sample, sample.modelled()).head().astype(int)
 # ## Large trips hold more of everything
 #
 # Some trips are for a pint of milk and some are for the week. A large trip is more likely to hold
-# any product, so any two products look like complements.
+# any product, so any two products look like complements. The figure follows each category's best
+# seller.
 
 # %%
 wide = baskets.wide()
@@ -159,7 +163,9 @@ shown = wide.mean().groupby(baskets.categories).idxmax()
 bands = pd.cut(baskets.sizes, [-1, 1, 3, 6, 12, 24, 48, np.inf])
 by_size = 100 * wide[shown].groupby(bands).mean()
 by_size.index = ["0–1", "2–3", "4–6", "7–12", "13–24", "25–48", "49 or more"]
-by_size.plot(marker="o", xlabel="Products in the basket", ylabel="Baskets with the product (%)")
+ax = by_size.where(by_size > 0).plot(marker="o", logy=True)
+ax.set(xlabel="Products in the basket", ylabel="Baskets with the product (%, log scale)")
+ax.yaxis.set_major_formatter("{x:g}")
 lab.figure("01_trip_size")
 
 # %% [markdown]
@@ -197,8 +203,8 @@ measured |= {"table8_products": len(weekday), "table9_products": len(weekend)}
 lab.measure(measured, data=f"Complete Journey, {theme}")
 
 # %% [markdown]
-# So a correlation is no evidence that one purchase leads to another. We need a method that asks
-# what is left of it once other things are held fixed.
+# So a correlation alone does not show that one purchase leads to another. We need a method that
+# asks what is left of it once other things are held fixed.
 #
 # ## Exercises
 #
