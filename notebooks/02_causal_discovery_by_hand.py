@@ -15,8 +15,9 @@
 # correlations can sometimes come from only one set of arrows, and the PC algorithm, named after
 # Peter Spirtes and Clark Glymour, finds them.
 #
-# We work PC by hand on four products, check it against the library, and then break it. All the
-# baskets here are simulated, so we know the truth.
+# The paper of Gaur, Kaynar and Zhu rests on PC. We work it by hand on four products, check it
+# against the library, and then break it. All the baskets here are simulated, so we know the
+# truth.
 
 # %% tags=["parameters"]
 seed = 0
@@ -42,10 +43,11 @@ lab = bl.Lab("02", seed=seed, profile=profile, output_dir=output_dir, alpha=alph
 # %% [markdown]
 # ## Three stories about breakfast
 #
-# A *causal product network* has an arrow $i \to j$ if buying $i$ changes the chance of buying $j$.
-# The same four products could be linked in many ways, and each way asks for a different shelf. In
-# the first story below, fruit is the product to protect. In the second it is yogurt. In the third
-# the two pairs can be planned apart.
+# A *causal product network* has an arrow $i \to j$ if buying $i$ directly changes the chance of
+# buying $j$. We then call $i$ a *parent* of $j$, and $j$ its *child*. An *edge* is any link,
+# whether or not we know its direction. The same four products could be linked in many ways, and
+# each way asks for a different shelf. In the first story below, fruit is the product to protect.
+# In the second it is yogurt. In the third the two pairs can be planned apart.
 
 # %%
 PLACES = {"fruit": (0, 1), "granola": (1, 1), "yogurt": (0, 0), "almond milk": (1, 0)}
@@ -60,9 +62,9 @@ def draw(name, graphs, places=PLACES, every_node=True):
     rows = len(graphs) // columns
     _, axes = plt.subplots(rows, columns, figsize=(9, 2.3 * rows))
     for ax, (title, graph) in zip(axes.flat, graphs.items(), strict=True):
-        plots.draw_network(
-            graph, ax, nodes=places if every_node else (), positions=places, legend=False
-        )
+        linked = {*graph["source"], *graph["target"]}
+        shown = {node: place for node, place in places.items() if every_node or node in linked}
+        plots.draw_network(graph, ax, nodes=shown, positions=shown, legend=False)
         ax.set_title(title)
     lab.figure(name)
 
@@ -112,7 +114,9 @@ x.corr()
 #
 # $$z = \sqrt{n - |S| - 3}\; \operatorname{artanh} r$$
 #
-# is close to standard normal. We call the pair independent given $S$ if the p-value is above α.
+# is close to standard normal. We call the pair independent given $S$ if the p-value is above the
+# test level α. PC takes that to mean that there is no edge, so it assumes that effects never
+# cancel exactly (*faithfulness*).
 
 
 # %%
@@ -236,7 +240,8 @@ draw("gaur_figure_6", kinds | {"Causal": network.edges})
 # %% [markdown]
 # Its second asks whether effects belong to products or to whole categories. Suppose that fruit
 # and yogurt are *chilled*, that the other two are *ambient*, and that each of the first leads to
-# each of the second. Rows with the same letter are forced to have the same effect.
+# each of the second. Each column is one answer. Within it, edges with the same letter are forced
+# to have the same effect.
 
 # %%
 across = edges(*[(i, j) for i in ("fruit", "yogurt") for j in ("granola", "almond milk")])
@@ -311,7 +316,7 @@ def exact(baskets, draw):
 
 draws = range(lab.scale(20, 200))
 shares = [f"{np.mean([exact(n, draw) for draw in draws]):.0%}" for n in (100, 300, 1000, 10_000)]
-say(f"In {listing(shares)}. Each test of a true independence errs with chance α at any size.")
+say(f"In {listing(shares)}. At any size, a test misses a true independence with chance about α.")
 
 # %% [markdown]
 # Next: [03](03_synthetic_validation.ipynb) tries PC on a hundred larger networks.
