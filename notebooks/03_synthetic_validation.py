@@ -49,8 +49,10 @@ paper = published().set_index("key")["published"]
 # $a_j + \sum_i \beta_{ij} \le 1$. A basket then holds $j$ with chance
 # $a_j + \sum_i \beta_{ij} x_{ti}$.
 #
-# Here is a network of six products, and what PC makes of 2,000 baskets. You can check the counts
-# against the drawing.
+# Here is a network of six products, and what PC makes of 2,000 baskets. A thicker arrow is a
+# larger effect. Each *true* edge is *missed* or *found*, and a found one is pointed *right*,
+# *reversed* or left *undirected*. A *false* edge joins one of the pairs whose edge is *absent*.
+# You can check the counts against the drawing.
 
 # %%
 world = random_world(seed, sizes=[3, 3], density=0.5)
@@ -90,8 +92,10 @@ say(
 # parents, counting an undirected edge at both ends, as the paper does. Its benchmark regresses
 # each product on all those correlated with it, which is PC stopped at depth 0.
 #
-# An estimate's error is (estimate − truth) / truth, over the true edges that were found. The
-# paper prints the opposite sign, but says that a missed edge scores −1, which implies this one.
+# An estimate's error is (estimate − truth) / truth, over the true edges that enter a regression.
+# So PC's missed and reversed edges are left out, and the two networks are scored on different
+# sets of edges (`n` in Table 2). The paper prints the opposite sign, but says that a missed edge
+# scores −1, which implies this one.
 
 
 # %%
@@ -156,7 +160,7 @@ lab.table("gaur_table_1", table_1.rename_axis("edges")).astype(object).fillna(""
 #
 # A true base rate near zero makes a huge relative error. So the paper also reports each figure
 # without the errors that lie more than three standard deviations from their mean. Errors are in
-# per cent, and kurtosis is in excess of the normal's.
+# per cent, RMSE is their root mean square, and kurtosis is in excess of the normal's.
 
 
 # %%
@@ -173,9 +177,9 @@ table_2 = pd.concat({"all": summary(misses), "without outliers": summary(usual)}
 lab.table("gaur_table_2", table_2)
 
 # %% [markdown]
-# Figures 4 and 5 show the errors themselves. The correlation network regresses a product on its
-# children as well as its parents. The children take some of the credit, which pulls the estimates
-# down.
+# Figures 4 and 5 show the errors themselves, with the far tails cut off. The correlation network
+# regresses a product on its children as well as its parents. The children take some of the
+# credit, which tends to pull the estimates down.
 
 # %%
 for number, kind, reach in [(4, "base rate", 250), (5, "effect", 100)]:
@@ -206,7 +210,7 @@ for density in [0.05, 0.15, 0.3, 0.5]:
 sweep = pd.DataFrame(sweep, columns=["chance of an edge", "baskets", "found", "right"])
 
 # %%
-_, axes = plt.subplots(1, 2, figsize=(8.5, 3.3), sharey=True)
+_, axes = plt.subplots(1, 2, figsize=(9.5, 3.3), sharey=True)
 for ax, (y, title) in zip(axes, {"found": "Found", "right": "Pointed right"}.items(), strict=True):
     lines = {"hue": "chance of an edge", "errorbar": ("se", 1.96), "legend": ax is axes[1]}
     sns.lineplot(sweep, x="baskets", y=y, marker="o", ax=ax, **lines)
@@ -226,7 +230,7 @@ for regime, name in [("printed", "as printed"), ("sparse", "sparse regime")]:
     say(
         f"**{name.capitalize()}**, PC finds {share['found']:.1f}% of the edges, points "
         f"{share['right']:.1f}% the right way and reverses {share['reversed']:.1f}%. Without "
-        f"outliers, the effects' error is {rmse['PC']:.0f}% on its network and "
+        f"outliers, the effects' RMSE is {rmse['PC']:.0f}% on its network and "
         f"{rmse['correlation']:.0f}% on the correlation network."
     )
     measured = {f"table1_{row}": share[row] for row in OUT_OF if f"table1_{row}" in paper}
@@ -245,16 +249,16 @@ for regime, name in [("printed", "as printed"), ("sparse", "sparse regime")]:
 # %%
 gap = (table_1.xs("%", axis=1, level=1).loc["found"] - paper["table1_found"]).drop("paper").abs()
 say(
-    f"The paper reports {paper['table1_found']}%, {paper['table1_right']}% and "
-    f"{paper['table1_reversed']}%. On edges found, the {gap.idxmin()} regime is {gap.min():.1f} "
-    f"points from it, and the {gap.idxmax()} regime is {gap.max():.1f} points from it."
+    f"The paper reports {paper['table1_found']}% found, {paper['table1_right']}% right and "
+    f"{paper['table1_reversed']}% reversed. On edges found, the printed regime is "
+    f"{gap['printed']:.1f} points from it, and the sparse regime {gap['sparse']:.1f}."
 )
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** In the printed regime, which edges does PC miss? Group the true edges of ten networks by
-# the size of their effect.
+# **1.** In the printed regime, which edges does PC miss? Group the true edges of a few networks
+# by the size of their effect.
 
 # %% tags=["solution"]
 edges = []
@@ -265,8 +269,8 @@ edges = pd.DataFrame(edges, columns=["effect", "share found"])
 edges.groupby(pd.cut(edges["effect"], [0, 0.02, 0.05, 0.1, 0.2, 1]))[["share found"]].mean()
 
 # %% [markdown]
-# **2.** PC points arrows by single tests, and one wrong collider spreads. `bl.order_search` scores
-# whole orders of the products instead. Compare the two on ten sparse networks.
+# **2.** PC points arrows by single tests, and one wrong collider spreads. `bl.order_search`
+# scores whole orders of the products instead. Compare the two on a few sparse networks.
 
 # %% tags=["solution"]
 worlds = [random_world([seed, graph], "sparse") for graph in range(lab.scale(2, 10))]
