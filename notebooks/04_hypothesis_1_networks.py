@@ -13,7 +13,8 @@
 #
 # Hypothesis 1 of Gaur, Kaynar and Zhu says that a causal network describes baskets better than
 # two simpler ones: the network that joins every pair of products, and the one that joins every
-# correlated pair. Their evidence is the AIC of each.
+# correlated pair. Their evidence is each network's Akaike information criterion (AIC), a score of
+# fit with a charge for every coefficient.
 #
 # We make that comparison as published. Then we see why it cannot settle the question, make a
 # fairer one, and try both on simulated baskets where we know the answer.
@@ -56,7 +57,9 @@ lab = bl.Lab("04", seed=seed, profile=profile, output_dir=output_dir, **data, **
 #
 # $$\text{AIC} = \sum_j n \big(\log 2\pi s_j^2 + 1\big) + 2k,$$
 #
-# and lower is better. BIC charges $\log n$ for each coefficient instead of 2.
+# and lower is better. The Bayesian criterion, BIC, charges $\log n$ for each coefficient instead
+# of 2. The paper does not print its formula, so “as published” below means this usual one, summed
+# over its equations. The tables' `parameters` count slopes only, as the paper's do.
 
 
 # %%
@@ -92,8 +95,9 @@ say(
 # ## The comparison as published
 #
 # The sample follows the paper: up to 500 customers, and their baskets that hold a modelled
-# product. Control variables count their other purchases. The causal network is a vote among runs
-# of PC on subsamples, and an undirected edge enters the equations at both of its ends.
+# product. Control variables count their other purchases. PC runs on subsamples of 100 customers,
+# and the causal network keeps the arrows that appear in more than a share `threshold` of the
+# runs. An undirected edge enters the equations at both of its ends.
 #
 # The paper's panel is private. Unless you gave a file, these are results on the Complete Journey
 # data, and not findings about shoppers.
@@ -142,9 +146,9 @@ saved = paper.loc["complete"] - paper.loc["causal"]
 say(f"The most it could save is {2 * saved['slopes']:,}. The table shows {saved['AIC']:,}.")
 
 # %% [markdown]
-# So the two published sums cannot cover the same equations. A likely cause is that products
-# without parents were left out of the causal sum. We cannot confirm that, but we can see what it
-# would do.
+# So the two published scores cannot both be maximum-likelihood fits to the same variables. One
+# possible cause is that products without parents were left out of the causal sum. We cannot
+# confirm that, but we can see what it would do.
 #
 # An equation's term is negative when its variance is below $1/2\pi e \approx 0.06$, as it is for
 # a rare product, and positive otherwise. The paper's totals are positive. So we take the count
@@ -185,9 +189,10 @@ say(
 # In both, every equation gets every control variable, so that only the links between products
 # differ. One column shows what happens if each network keeps just its own controls.
 #
-# Our test of the hypothesis is the joint BIC, since BIC tends to the true model as the sample
-# grows. We also score each fit on customers outside the sample, by the share of squared error
-# that it removes.
+# Our test of the hypothesis is the *joint BIC*, the BIC with one direction for all, since BIC
+# tends to pick the true model as the sample grows. `two-way AIC` uses both directions. We also
+# score each fit on *held-out* customers, who are outside the sample, by the share of squared
+# error that it removes.
 
 # %%
 rows = {}
@@ -228,7 +233,10 @@ lab.figure("04_held_out")
 # pair is, so the complete network is the truth. PC has to find the causal network each time.
 
 # %%
-worlds = {"few links: hypothesis true": ("sparse", 0.1), "all linked: false": ("printed", 1.0)}
+worlds = {
+    "few links: hypothesis true": ("sparse", 0.1),
+    "all linked: hypothesis false": ("printed", 1.0),
+}
 repeats, rows = lab.scale(4, 100), {}
 for truth, (regime, density) in worlds.items():
     for repeat in range(repeats):
@@ -271,7 +279,8 @@ say(
     + (f"By context, it holds in {listing(in_contexts)}.\n" if by_context else "\n")
     + f"- **By the joint BIC** it holds in {holds['joint BIC']}. If each network keeps only its "
     f"own controls, it holds in {holds['joint BIC, own controls']}. By the joint AIC, which "
-    f"charges less for a slope, it holds in {holds['joint AIC']}.\n"
+    f"charges less for a slope, it holds in {holds['joint AIC']}. All three "
+    "take the correlation network at one test level, which Exercise 2 varies.\n"
     "- **Among held-out customers** the causal network predicts best in "
     f"{tally(causal_wins(-fair['both directions']))}, given its whole Markov blanket.\n"
     f"- **In {repeats} simulations of each world**, the published test accepts a true hypothesis "
@@ -304,19 +313,24 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # %% tags=["solution"]
 reversed_arrow = arrow.rename(columns={"source": "target", "target": "source"})
 difference = pair.fit(reversed_arrow).aic - pair.fit(arrow).aic
-say(f"The AICs differ by {abs(difference):.6f}. Both arrows imply the same covariance matrix.")
+say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the same covariances.")
 
 # %% [markdown]
 # **2.** The correlation network depends on its test level. Does a stricter level help or harm its
-# joint BIC on the first data set?
+# joint BIC on the first data set? Can it beat the causal network?
 
 # %% tags=["solution"]
 study = next(iter(studies.values()))
 found = {level: study.with_controls(study.correlated(level)) for level in (0.05, 1e-3, 1e-6)}
 fits = {level: study.fit(study.one_way(edges)) for level, edges in found.items()}
-rows = [(f"{level:g}", fit.parameters, fit.bic) for level, fit in fits.items()]
-pd.DataFrame(rows, columns=["level", "parameters", "joint BIC"]).set_index("level")
+causal = study.fit(study.with_controls(study.one_way(study.causal()))).bic
+scored = listing(f"{fit.bic:,.0f} at {level:g}" for level, fit in fits.items())
+beaten = any(fit.bic < causal for fit in fits.values())
+say(
+    f"Its joint BIC is {scored}. The causal network's is {causal:,.0f}. So a correlation "
+    f"network {'can' if beaten else 'does not'} beat it at these levels."
+)
 
 # %% [markdown]
-# Next, [05](05_hypothesis_2_specifications.ipynb) asks whether the effects belong to products or
+# Next: [05](05_hypothesis_2_specifications.ipynb) asks whether the effects belong to products or
 # to whole categories.
