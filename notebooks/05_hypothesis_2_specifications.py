@@ -47,9 +47,9 @@ lab = bl.Lab("05", seed=seed, profile=profile, output_dir=output_dir, **data, **
 # %% [markdown]
 # ## Four specifications
 #
-# All four keep the causal network's edges and the equations of notebook 04. They differ in what
-# the effect $\beta_{ij}$ of product $i$ on product $j$ may depend on. Write $c(i)$ for the
-# category of $i$.
+# All four keep the causal network's edges and the equations of notebook
+# [04](04_hypothesis_1_networks.ipynb). They differ in what the effect $\beta_{ij}$ of product $i$
+# on product $j$ may depend on. Write $c(i)$ for the category of $i$.
 #
 # | Specification | Effect | The paper's equation |
 # |---|---|---|
@@ -75,9 +75,9 @@ FREE, *RESTRICTED = ENDS
 # that reach pesto do.
 
 # %%
-categories = {"spaghetti": "pasta", "penne": "pasta", "pesto": "sauces", "ragù": "sauces"}
+categories = {"spaghetti": "pasta", "penne": "pasta", "pesto": "sauces", "ragu": "sauces"}
 rates = pd.DataFrame({"category": categories, "base": 0.3})
-edges = [("spaghetti", "pesto", 0.1), ("spaghetti", "ragù", 0.5), ("penne", "pesto", 0.3)]
+edges = [("spaghetti", "pesto", 0.1), ("spaghetti", "ragu", 0.5), ("penne", "pesto", 0.3)]
 arrows = pd.DataFrame(edges, columns=["source", "target", "effect"])
 shop = Study(World(rates, arrows).baskets(20_000, seed), bl.Network.from_edges(arrows))
 example = arrows.set_index(["source", "target"]).rename(columns={"effect": "true effect"})
@@ -125,10 +125,10 @@ lab.table("gaur_table_4_specifications", published)
 # log-likelihood is about $\chi^2_q$. That assumes independent baskets and errors of constant
 # variance. But customers come back, and a 0/1 purchase varies more when it is more likely.
 #
-# A Wald test needs neither assumption. It takes the differences $g$ between effects that ought to
-# be equal, and their covariance $V$ clustered by customer, and asks whether $g^\top V^{-1} g$ is
-# too large. For both tests an undirected edge enters one equation only. A p-value is missing
-# where nothing is tied, or where there are too few customers.
+# A clustered Wald test allows for both. It takes the differences $g$ between effects that ought
+# to be equal, and their covariance $V$, which lets one customer's baskets be correlated, and asks
+# whether $g^\top V^{-1} g$ is too large. For both tests an undirected edge enters one equation
+# only. A p-value is missing where nothing is tied, or where there are too few customers.
 
 
 # %%
@@ -144,7 +144,8 @@ def tests(study, edges):
 
 tested = {name: tests(study, study.one_way(study.causal())) for name, study in studies.items()}
 tested = lab.table("05_tests", pd.concat(tested, names=["data"]))
-p_values = tested.filter(like=" p").map("{:.1g}".format, na_action="ignore")
+p_values = tested.filter(like=" p").map("{:.3f}".format, na_action="ignore")
+p_values = p_values.replace("0.000", "< 0.001")
 tested.assign(**p_values).astype(object).fillna("–")
 
 # %% [markdown]
@@ -152,7 +153,8 @@ tested.assign(**p_values).astype(object).fillna("–")
 #
 # We simulate a world for each specification, with 15 products and a known network. Purchases are
 # fairly rare, as in real baskets. In world (d) all three restrictions are true. In (e) and (f)
-# only that one is, and in (c) none is.
+# only that one is, and in (c) none is. A sound test rejects a true restriction in a share α of
+# the runs, and a false one in most. We say that AIC rejects a restriction when it prefers (c).
 
 
 # %%
@@ -188,7 +190,7 @@ for ax, (title, part) in zip(axes, rates_of.items(), strict=True):
     part.mean().plot.barh(ax=ax, title=title, xlabel="Rejected (% of simulations)", xlim=(0, 112))
     ax.bar_label(ax.containers[0], fmt="%.0f", padding=8)
 axes[0].axvline(100 * alpha, color="black", linestyle=":", label="test level")
-axes[0].legend(handles=axes[0].lines[-1:], loc="best")
+axes[0].legend(handles=axes[0].lines[-1:], loc="center right")
 lab.figure("05_size_and_power")
 
 # %% [markdown]
@@ -232,7 +234,7 @@ say(
     + f"- **In simulation**, at a level of {100 * alpha:g}%, the likelihood ratio rejects "
     f"{size['likelihood ratio']:.0f}% of true restrictions, and the Wald test {size['Wald']:.0f}%. "
     f"They reject {power['likelihood ratio']:.0f}% and {power['Wald']:.0f}% of false ones.\n\n"
-    "On real baskets the same data also chose the edges, so the p-values are a guide."
+    "On receipts the same data also chose the edges, so the p-values are only a guide."
 )
 
 # %%
@@ -256,7 +258,8 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 name, study = next(iter(studies.items()))
 edges, held_out = study.causal(), study.moments_of(panels[name].held_out)
 fits = {spec: study.fit(edges, study.ties(edges, *ends)) for spec, ends in ENDS.items()}
-pd.Series({spec: 100 * fit.explained(held_out) for spec, fit in fits.items()}).to_frame("%")
+removed = pd.Series({spec: 100 * fit.explained(held_out) for spec, fit in fits.items()})
+removed.to_frame("squared error removed (%)")
 
 # %% [markdown]
 # **2.** Let every customer of the made-up shop repeat one basket five times. That adds no
@@ -272,5 +275,5 @@ for times in (1, 5):
 pd.DataFrame(results).T[["likelihood ratio", "Wald"]]
 
 # %% [markdown]
-# Next, [06](06_hypothesis_3_channels.ipynb) asks whether one sales channel has a sparser network
+# Next: [06](06_hypothesis_3_channels.ipynb) asks whether one sales channel has a sparser network
 # than another.
