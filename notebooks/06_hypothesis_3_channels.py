@@ -15,9 +15,10 @@
 # baskets filled in a shop. We run their test, see what else can make it reject, and set a second
 # test beside it.
 #
-# No public panel has both channels. So we use **simulated** panels, where we know the answer, and
-# Complete Journey's weekday and weekend trips as a **demonstration**. Neither says anything about
-# online shoppers. With `file`, your own channels take the demonstration's place.
+# A *panel* is the baskets of a fixed group of customers, and we know of no public one with both
+# channels. So we use **simulated** panels, where we know the answer, and Complete Journey's
+# weekday and weekend trips as a **demonstration**. Neither says anything about online shoppers.
+# With `file`, your own channels take the demonstration's place.
 
 # %% tags=["parameters"]
 seed = 0
@@ -59,8 +60,8 @@ subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 10
 # PC keeps an edge when a correlation is too large to be chance: when
 # $|r| > \tanh\big(z_{1-\alpha/2} / \sqrt{n - 3}\big)$, or roughly $2/\sqrt{n}$ at the 5% level. A
 # link with $r = 0.04$ clears that bar in 4,000 baskets (0.031) and falls short in 2,000 (0.044).
-# So of two channels with the *same* network, the one with fewer baskets will show fewer edges. In
-# most of the paper's comparisons, that is the online one.
+# So of two channels with the *same* network, the one with fewer baskets tends to show fewer
+# edges. In nine of the paper's ten comparisons, the online sample is the smaller (its Table 3).
 #
 # ## The paper's test
 #
@@ -69,7 +70,8 @@ subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 10
 #
 # $$t = \frac{\bar D}{s_D / \sqrt{m}}, \qquad D = \text{first count} - \text{second count},$$
 #
-# over the $m$ arrows. This treats the arrows as independent draws, although they all come from the
+# over the $m$ arrows. The paper does not say whether its test is one-sided. Ours is, as the
+# hypothesis is. The test treats the arrows as independent draws, although they all come from the
 # same customers.
 
 
@@ -118,10 +120,15 @@ def both_tests(baskets, channels, seed=seed, permutations=99):
 # %% [markdown]
 # ## Table 5, where we know the answer
 #
-# The paper has 20 data sets: five themes, each channel's best sellers, and each channel's baskets.
-# We simulate five panels of 500 customers to stand for the themes. Each customer makes half as
-# many trips online. In the first three panels the networks are **the same**. In the last two,
-# **half the edges** are switched off online.
+# The paper has 20 data sets: five themes, each channel's best sellers, and each channel's
+# baskets. We simulate five panels of 500 customers to stand for the themes. Each customer makes
+# half as many trips online. In the first three panels the networks are **the same**. In the last
+# two, **half the edges** are switched off online. (The quick profile runs only one of those two.)
+#
+# Each row compares two data sets, with the store `first` and online `second`. Under the t-test,
+# those columns hold an arrow's mean count, `arrows` is $m$, and `kept` is the number of arrows
+# above the threshold. Under the permutation test, they hold the edges found in that many matched
+# `baskets`. Each `p` is for “the first channel is denser”.
 
 
 # %%
@@ -144,9 +151,8 @@ simulated = lab.table("gaur_table_5_simulated", table_5(panels, ["store", "onlin
 simulated
 
 # %% [markdown]
-# The first channel is the store. Under the t-test, `first` and `second` are an arrow's mean count,
-# and `kept` is the number of arrows above the threshold. Under the permutation test they are
-# numbers of edges. Each `p` is for "the first channel is denser".
+# Even a sound test sometimes rejects by chance, and a panel's two rows share their customers. To
+# judge the tests we need many more panels.
 #
 # ## Size and power
 #
@@ -176,9 +182,9 @@ rejected = pd.DataFrame(outcomes, np.repeat(list(situations), repeats)).groupby(
 rates = lab.table("06_size_and_power", 100 * rejected.mean().rename_axis("situation"))
 
 # %%
-shares = rates.T.to_numpy() / 100
-low, high = (100 * stats.binom.ppf(q, repeats, shares) / repeats for q in (0.025, 0.975))
-margins = np.stack([100 * shares - low, high - 100 * shares], axis=1).clip(0)
+hits = rejected.sum().T.to_numpy(int)
+exact = np.array([[stats.binomtest(k, repeats).proportion_ci() for k in row] for row in hits])
+margins = 100 * np.abs(exact - hits[..., None] / repeats).swapaxes(1, 2)
 ax = rates.plot.barh(xerr=margins, width=0.7, figsize=(8.5, 3.4), xlim=(0, 101), ylabel="")
 ax.axvline(5, color=plots.NEUTRAL, linestyle="--", label="5%")
 ax.set(xlabel="Panels in which online is declared sparser (%), with 95% intervals")
@@ -189,7 +195,8 @@ lab.figure("06_size_and_power")
 # %% [markdown]
 # ## Table 5 on receipts
 #
-# Last come the same 20 data sets on receipts. The channel with more baskets goes first.
+# Last comes the same table on receipts. The channel with more baskets goes first: on Complete
+# Journey, the weekdays.
 
 # %%
 if file:
@@ -221,7 +228,7 @@ for test, (equal, unequal, sparser, _) in rates.items():
 if len(real):
     by_t_test, by_permutation = (real.xs("p", axis=1, level=1) <= 0.05).sum()
     say(
-        f"On the receipts, {plain(channels[1])} is sparser than {plain(channels[0])} in "
+        f"On the receipts, {plain(channels[1])} is called sparser than {plain(channels[0])} in "
         f"{by_t_test} of {len(real)} comparisons by the paired t-test, and in {by_permutation} "
         "by the permutation test, at the 5% level."
     )
@@ -250,7 +257,8 @@ say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alph
 
 # %% [markdown]
 # **2.** Take a panel with the same network in both channels, and give *online* twice the trips.
-# What does each test say of the claim that the store is sparser?
+# What does each test say of the claim that the store is sparser? Change `seed` to see how much
+# one panel can vary.
 
 # %% tags=["solution"]
 reverse = two_channel_panel(seed, trips=(8, 16), customers=200, sizes=[5, 5, 5])
