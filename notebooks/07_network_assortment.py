@@ -50,8 +50,9 @@ lab = bl.Lab("07", seed=seed, profile=profile, output_dir=output_dir, **data, **
 # $$d_j = y_j \max\Big(0,\; a_j + \sum_i \beta_{ij}\, d_i\Big).$$
 #
 # In this made-up shop, crisps sell $0.2$ and lead to dip, which then sells
-# $0.05 + 0.8 \times 0.2 = 0.21$. Cola sells $0.25$ and takes sales from lemonade. There is room
-# for two products, so we can try every pair.
+# $0.05 + 0.8 \times 0.2 = 0.21$. Cola sells $0.25$ and takes sales from lemonade, which then
+# sells $0.28 - 0.3 \times 0.25 = 0.205$. There is room for two products, so we can try every
+# pair.
 
 # %%
 rates = pd.DataFrame({"base": [0.25, 0.28, 0.2, 0.05]}, ["cola", "lemonade", "crisps", "dip"])
@@ -64,9 +65,10 @@ pd.Series(pairs).sort_values(ascending=False).to_frame("sales per basket")
 # %% [markdown]
 # ## The integer programme
 #
-# Fifty products give some $10^{13}$ assortments of twenty, so we need a solver. The paper's
-# programme (10) maximises $\sum_j d_j$ subject to $\sum_j y_j \le K$. With
-# $r_j = a_j y_j + \sum_i \beta_{ij} d_i$, a binary $z_j$ and a large number $M$, it asks that
+# Fifty products give about $5 \times 10^{13}$ assortments of twenty, so we need a solver. The
+# paper's programme (10), the *printed* form, maximises $\sum_j d_j$ subject to
+# $\sum_j y_j \le K$. With $r_j = a_j y_j + \sum_i \beta_{ij} d_i$, a binary $z_j$ and a large
+# number $M$, it asks that
 #
 # $$d_j \le r_j + M(1 - z_j), \qquad -M(1 - z_j) \le r_j \le M z_j,$$
 #
@@ -101,13 +103,15 @@ say(
 # $$\frac{\sum_{j \in S} v_j}{1 + \sum_{j \in S} v_j}.$$
 #
 # We count each purchase as one choice, and a basket without the category as a choice of nothing.
-# A product without a category stands alone, with nothing to switch to.
+# A category's sales are that chance times its choices per basket. A product without a category
+# stands alone, with nothing to switch to.
 #
 # The paper's Algorithm 4 adds the product that gains most, $K$ times. Each product added to a
 # category gains less than the one before, so this greedy rule is exact.
 #
 # With everything stocked, both models give the observed sales. They differ when a product goes.
-# In the MNL some of its buyers move to its neighbours. In the network its complements suffer.
+# In the MNL some of its buyers move to its neighbours. In the network its complements lose, and
+# only its linked substitutes gain.
 
 
 # %%
@@ -185,7 +189,8 @@ lab.figure("gaur_figure_8")
 # ## Who keeps the score?
 #
 # Table 6 of the paper gives the percentage by which the network's assortment outsells the MNL's.
-# The text does not say which model computes the sales, so we try each reading.
+# Its note divides the expected sales “from” one model by those “from” the other, but does not say
+# whether one model scores both assortments or each scores its own. So we try each reading.
 
 
 # %%
@@ -236,15 +241,16 @@ by_network, by_logit, by_own, over_sellers = table_6.loc["all baskets"].to_numpy
 shared = set(picks["all baskets", 10]["network"]) & set(picks["all baskets", 10]["best sellers"])
 reached = (table_6.drop(index=table_6.index[3::4]) >= 20).to_numpy()
 say(
-    f"- **The network's lead over the MNL** is {span(by_network)} when the network is the judge, "
+    "- **The network's lead over the MNL**, on all baskets, is "
+    f"{span(by_network)} when the network is the judge, "
     f"{span(by_logit)} when the MNL is, and {span(by_own)} when each scores its own. "
     f"The paper's lowest figure, 20%, is reached in {reached.sum()} of {reached.size} cases.\n"
     f"- **Its lead over the best sellers** is {span(over_sellers)}, with the network as judge. "
     f"At $K = 10$ the two share {len(shared)} products.\n"
     f"- **On other customers**, with the network as judge, the leads are {span(held_out.iloc[0])} "
     f"over the MNL and {span(held_out.iloc[3])} over the best sellers.\n\n"
-    "Receipts from an unchanging range cannot say which judge is right. Notebook 12 uses "
-    "simulated shoppers, whose response to any assortment is known."
+    "Receipts from an unchanging range cannot say which judge is right. Notebook "
+    "[12](12_which_model_to_use.ipynb) uses simulated shoppers, whose response is known."
 )
 
 # %%
@@ -265,12 +271,15 @@ if "Beverages" in counts:
 
 # %% tags=["solution"]
 anchor = network_model.drop_costs()["knock_on"].idxmin()
-network_model.what_if(drop=[anchor])[["own", "knock_on"]]
+change = 1000 * network_model.what_if(drop=[anchor])[["own", "knock_on"]]
+change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,000 baskets")
 
 # %% [markdown]
 # **2.** The network moves few shoppers from a missing product to its neighbours. Suppose that a
 # share of them try one other product of the category. Which of the ten picks hold as that
-# `recapture` rate goes from 0 to 1, and when the customers are resampled?
+# `recapture` rate goes from 0 to 1, and when the customers are resampled? `stability` gives the
+# share of rates, and of refits, at which each product is picked. A pick `holds` if it stays at
+# every rate and in 90% of the refits.
 
 # %% tags=["solution"]
 network = published_network(lab, panel.sample)
@@ -278,5 +287,5 @@ refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=see
 refitted.stability(size=10, recaptures=lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1]))
 
 # %% [markdown]
-# Next, [08](08_markov_chain_em.ipynb) turns to the second paper, and learns substitution from
+# Next: [08](08_markov_chain_em.ipynb) turns to the second paper, and learns substitution from
 # offers that vary.
