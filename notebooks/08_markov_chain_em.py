@@ -55,14 +55,15 @@ shop = bl.ChoiceModel([Category("pasta", arrival, moves, products=pastas)])
 shop.table("pasta")
 
 # %% [markdown]
-# Let $v_j$ count a customer's visits to $j$. She comes either from the door or from a missing
-# product. With $D$ the diagonal matrix that marks the missing products,
+# Let $v_j$ be the expected number of a customer's visits to $j$. She comes either from the door
+# or from a missing product. With $D$ the diagonal matrix that marks the missing products,
 #
 # $$v_j = \lambda_j + \sum_{i \text{ missing}} v_i P_{ij}, \qquad\text{or}\qquad
 # A^\top v = \lambda \quad\text{with}\quad A = I - DP .$$
 #
-# Offer only spaghetti. Then $v_1 = 0.4 + 0.4\,v_2$ and $v_2 = 0.3 + 0.5\,v_1$, which you can
-# solve by hand. For a product on offer, a visit is a sale.
+# Offer only spaghetti, so that penne (1) and fusilli (2) are missing. Then $v_1 = 0.4 + 0.4\,v_2$
+# and $v_2 = 0.3 + 0.5\,v_1$, which you can solve by hand. For a product on offer, a visit is a
+# sale.
 
 # %%
 missing = np.array([False, True, True, False])
@@ -74,11 +75,12 @@ pd.DataFrame({"visits, by hand": visits, "sales, from the package": bought})
 # ## One step of EM
 #
 # If we saw every path, we would estimate $\lambda$ and $P$ by counting. EM counts the paths that
-# it expects under its present guess, and makes those counts its next guess.
+# it expects under its present guess (the *E-step*), and makes those counts' shares its next guess
+# (the *M-step*).
 #
-# Customers who saw the same offer can be handled together. Say that $c_j$ of them chose $j$. Solve
-# $A u = c / v$, with zero on the right for a missing product. The expected first choices and moves
-# are then
+# Customers who saw the same offer can be handled together. Say that $c_j$ of them chose $j$.
+# Solve $A u = c / v$, with zero on the right for a missing product. Then $u_j$ weighs a customer
+# now at $j$ by how well she would explain those choices. The expected first choices and moves are
 #
 # $$F_j = \lambda_j u_j, \qquad G_{ij} = D_{ii}\, v_i\, P_{ij}\, u_j .$$
 #
@@ -122,8 +124,9 @@ pd.DataFrame(trace, columns).T.loc[[0, 1, 2, 10, 30, 100, "truth"]].rename_axis(
 # wants sauce $j$ with chance $\sigma_{mj}$. The paper calls $\sigma$ the *spark* matrix. She then
 # moves among the sauces by a matrix $Q_m$.
 #
-# We see $m$, so the likelihood splits into separate chains: one for pasta, and one for sauce after
-# each $m$. The step above fits each of them.
+# We see $m$, so the likelihood splits into separate chains: one for pasta, and one for sauce
+# after each $m$. The step above fits each of them. Here are five rows of simulated records. An
+# empty choice is no purchase, and `count` is the number of such customers.
 
 # %%
 shelves = {
@@ -133,12 +136,12 @@ shelves = {
 parents = {"sauce": "pasta"}
 truth = bl.ChoiceModel.random(shelves, parents, seed=seed)
 records = truth.simulate(200_000, seed=seed)
-records.to_frame().sample(5, random_state=seed)
+records.to_frame().sample(5, random_state=seed, ignore_index=True)
 
 # %% [markdown]
-# EM never lowers the likelihood, but it crawls near the top. The E-step also gives the gradient,
-# since $G_{ij} = P_{ij}\,\partial \ell / \partial P_{ij}$. So the package feeds it to a
-# quasi-Newton method, whose first step is close to EM's own.
+# EM never lowers the likelihood, but it crawls near the top. The E-step also gives the gradient
+# of the log-likelihood $\ell$, since $G_{ij} = P_{ij}\,\partial \ell / \partial P_{ij}$. So the
+# package feeds it to a quasi-Newton method, whose first step is close to EM's own.
 
 # %%
 fits = {
@@ -256,14 +259,15 @@ bl.fit_choice(sample).report.unidentified.drop(columns="after")
 steps = {name: int(np.sum(shortfall > 1e-6)) for name, shortfall in shortfalls.items()}
 fell = np.diff(fits["plain EM"].report.history).min() < -1e-6
 slope = np.polyfit(np.log10(sizes), np.log10(recovery.mean(axis=1)), 1)[0]
+hardest = recovery.loc[1000].idxmax()
 complete = ranks[ranks["pinned down"] == ranks["parameters"]]
 say(
     f"Plain EM's likelihood {'fell at least once' if fell else 'never fell'}. It took "
     f"{steps['plain EM']:,} steps to come within a millionth per customer of the top, and the "
     f"accelerated fit took {steps['accelerated']:,}.\n\n"
     f"Ten times the customers divide the error by about {10**-slope:.1f}. The hardest part to "
-    f"learn is {recovery.mean().idxmax()}, with an error of {recovery.loc[1000].max():.2f} at "
-    f"1,000 customers. Notebook [10](10_robust_assortment.ipynb) returns to that.\n\n"
+    f"learn is {hardest}, with an error of {recovery.loc[1000, hardest]:.2f} at "
+    "1,000 customers. Notebook [10](10_robust_assortment.ipynb) returns to that.\n\n"
     f"The smallest of our designs that pins down every parameter is “{complete.offers.idxmin()}”, "
     f"with {complete.offers.min()} offers. A shop that always offers its full range pins down "
     f"{ranks['pinned down'].iloc[0]} of {n**2}."
@@ -282,9 +286,10 @@ circling = np.linalg.solve((np.eye(4) - missing[:, None] * loop).T, arrival)
 say(f"No. Penne gets {circling[1]:.1f} visits per customer. It is a count, as she can come back.")
 
 # %% [markdown]
-# **2.** The multinomial logit is the chain with $P_{ij} = \lambda_j / (1 - \lambda_i)$. Fit it with
-# `method="logit"`. On new customers, how does it compare with the full chain, when both have
-# seen 300 customers, and when both have seen 100,000?
+# **2.** The multinomial logit (MNL) of notebook [07](07_network_assortment.ipynb) is the chain
+# with $P_{ij} = \lambda_j / (1 - \lambda_i)$. Fit it with `method="logit"`. On new customers, how
+# does it compare with the full chain, when both have seen 300 customers, and when both have seen
+# 100,000?
 
 # %% tags=["solution"]
 unseen = truth.simulate(50_000, seed=seed + 1)
@@ -294,7 +299,7 @@ for customers in (300, 100_000):
     models = {name: bl.fit_choice(seen, parents, **chosen) for name, chosen in options.items()}
     scores = pd.Series({name: m.log_likelihood(unseen) / len(unseen) for name, m in models.items()})
     both = listing(f"{score:.3f} for the {name}" for name, score in scores.items())
-    say(f"With {customers:,}, the {scores.idxmax()} predicts better: {both}, per customer.")
+    say(f"With {customers:,}, the {scores.idxmax()} wins. Log-likelihood per customer: {both}.")
 
 # %% [markdown]
 # Next: [09](09_markov_assortment.ipynb) uses the chain to choose what to stock.
