@@ -14,9 +14,10 @@
 # Dropping a product can pay, if its customers move to a dearer one. With two categories there is
 # more to weigh, since each pasta also sparks sales of sauce.
 #
-# Liu (2020) finds the best assortment with a linear program, and reports 1 to 5% more revenue than
-# from treating the categories apart. We write that program and its dual, see where it stops
-# being exact, and rerun the paper's Table 1. All customers in this notebook are simulated.
+# Liu (2020) finds the best assortment with a linear programme, and reports about 1 to 5% more
+# revenue than from treating the categories apart. We write that programme and its dual, see where
+# it stops being exact, and rerun the paper's Table 1. All customers in this notebook are
+# simulated.
 
 # %% tags=["parameters"]
 seed = 0
@@ -74,18 +75,20 @@ tried = {
 pd.DataFrame(tried).rename_axis(index="pasta", columns="sauce")
 
 # %% [markdown]
-# ## The linear program
+# ## The linear programme
 #
-# Let $g_m$ be the worth of a customer who now wants pasta $m$. Let $h_{mj}$ be the worth of one
-# who chose $m$ and now wants sauce $j$. At each product the shop either sells or passes her on, and
-# her worth is the greater of the two:
+# A customer's *worth* is the revenue that we can expect from her. Let $g_m$ be the worth of a
+# customer who now wants pasta $m$. Let $h_{mj}$ be the worth of one who chose $m$ and now wants
+# sauce $j$. At each product the shop either sells or passes her on, and her worth is the greater
+# of the two:
 #
 # $$\begin{aligned} \min\ \sum_m \lambda_m g_m \quad\text{with}\quad
 # g_m &\ge r_m + \sum_j \sigma_{mj} h_{mj}, & g_m &\ge \sum_k P_{mk}\, g_k, \\
 # h_{mj} &\ge s_j, & h_{mj} &\ge \sum_k Q_{m,jk}\, h_{mk}. \end{aligned}$$
 #
-# No purchase has only the left-hand constraint. It still sparks sales of sauce, so $g_0$ is not
-# zero. The paper's program (4) drops the $m$ from some of these terms, and we put it back.
+# The outcome “no purchase” has only the left-hand constraint. It still sparks sales of sauce, so
+# $g_0$ is not zero. The paper's programme (4) drops the $m$ from some of these terms, and we put
+# it back.
 
 # %%
 M, N = range(len(r)), range(len(s))
@@ -104,7 +107,8 @@ for m in M:
 worth = solve(primal).value
 
 # %% [markdown]
-# A product is stocked where selling is the tight constraint.
+# A product is stocked where selling it, with the sauce that it sparks, is worth at least as much
+# as passing the customer on.
 
 # %%
 sell = r + (spark * [[v.value() for v in row] for row in h]).sum(axis=1)
@@ -115,8 +119,9 @@ values.set_axis(pasta.outcomes).iloc[1:]
 # %% [markdown]
 # ## Its dual, and what the multipliers mean
 #
-# Each constraint has a multiplier, and each multiplier is a flow of customers. At pasta $m$, $w_m$
-# buy and $x_m$ are passed on. At sauce $j$ after $m$, $y_{mj}$ buy and $z_{mj}$ are passed on. What
+# Each constraint has a multiplier, and each multiplier is a flow of customers. At pasta $m$,
+# $w_m$ buy and $x_m$ are passed on. At sauce $j$ after $m$, $y_{mj}$ buy and $z_{mj}$ are passed
+# on. (These letters are the paper's. They are not the $x$ and $y$ of the network notebooks.) What
 # leaves a product equals what enters it:
 #
 # $$\begin{aligned} \max\ \sum_m r_m w_m + \sum_{m,j} s_j y_{mj} \quad\text{with}\quad
@@ -163,9 +168,10 @@ say(
 # %% [markdown]
 # ## Online is not offline
 #
-# The program chooses a sauce offer for each $m$. A web shop can do that: it sees the pasta in the
-# basket first. A supermarket has one sauce shelf for everybody. The paper uses the same program
-# for both, and here is the smallest case where that fails.
+# The programme chooses a sauce offer for each $m$. A web shop can do that: it sees the pasta in
+# the basket first. A supermarket has one sauce shelf for everybody. The paper reports both
+# settings, but gives only this programme. Here is a small case where one shelf cannot earn what
+# it promises.
 #
 # Half the customers buy the only pasta, at 1. All want the cheap sauce, at 4. If it is missing,
 # those with pasta take the dear sauce, at 10, and the others leave. A web shop hides the cheap
@@ -183,8 +189,8 @@ tags = {"pasta": [0, 1], "sauce": [0, 10, 4]}
 web = tiny.best_assortment(tags, setting="online", method="dual")
 store = tiny.best_assortment(tags, setting="offline", method="milp")
 say(
-    f"Online, the linear program earns {web.value:g} per customer. Offline, the best shelf holds "
-    f"the {listing(store.products['sauce'])} sauce, and earns {store.value:g}."
+    f"Online, the linear programme earns {web.value:g} per customer. Offline, the best shelf "
+    f"holds the {listing(store.products['sauce'])} sauce, and earns {store.value:g}."
 )
 
 # %% [markdown]
@@ -199,11 +205,13 @@ say(
 #
 # ## The paper's Table 1
 #
-# The test customers follow no Markov chain. Each belongs to a segment, with a reservation price
-# for each product, and buys whatever leaves the greatest surplus. Her choice of a primary product
-# shifts her reservation prices for the secondary ones.
+# The customers in this experiment follow no Markov chain. Each belongs to a segment, with a
+# *reservation price* for each product: the most that she would pay. She buys whatever leaves the
+# greatest *surplus*, the reservation price less the price. Her choice of a primary product shifts
+# her reservation prices for the secondary ones.
 #
-# The paper gives the scale of each column but not its distributions. These are ours:
+# The paper gives each column's size, and says whether its prices are normal or gamma, but not
+# with what parameters. These are ours:
 #
 # | Quantity | Normal columns (mean, s.d.) | Gamma columns (same mean) |
 # |---|---|---|
@@ -212,7 +220,8 @@ say(
 # | Secondary reservation price, over the price | (0.8, 0.2) | shape 16 |
 # | Shift in that ratio after each primary product | (0.1, 0.2) | as on the left |
 #
-# Each category has ten products, and an assortment holds each of them with chance one half.
+# Each category has ten products, and an assortment holds each of them with chance one half. The
+# last two columns have the same design in the paper, so here they differ only by chance.
 
 # %%
 design = pd.DataFrame(
@@ -228,10 +237,11 @@ design = pd.DataFrame(
 design
 
 # %% [markdown]
-# Model 1 fits the categories apart, and Model 2 links them. Both use the paper's estimate, with no
-# shrinkage. Accuracy is $1 - \sum |\text{predicted} - \text{actual}| / \sum \text{actual}$, over
-# each product's sales in fresh assortments with as many customers each as before. Revenue is the
-# true market's, worked out exactly. So is the true optimum, over all $2^{20}$ pairs of offers.
+# Model 1 fits the categories apart, and Model 2 links them. Both use the paper's plain
+# maximum-likelihood fit (`shrinkage="none"`). The paper describes accuracy only in words, and we
+# take it to be $1 - \sum |\text{predicted} - \text{actual}| / \sum \text{actual}$, over each
+# product's sales in fresh assortments with as many customers each as before. Revenue is the true
+# market's, worked out exactly. So is the true optimum, over all $2^{20}$ pairs of offers.
 
 
 # %%
@@ -275,8 +285,9 @@ lab.table("liu_table_1", pd.concat({"mean": means, "95% margin": margins}, axis=
 (means.map("{:.2f}".format) + margins.map(" ± {:.2f}".format)).T
 
 # %% [markdown]
-# Each cell is a mean over markets with its 95% interval, and revenue is per customer. The paper
-# ran each column once, so the figure shows every one of our markets beside its result.
+# Each cell is a mean over markets with its 95% interval, and revenue is per customer. The *lift*
+# is Model 2's gain over Model 1. The paper reports one result a column, so the figure shows every
+# one of our markets beside its result.
 
 # %%
 claims = ledger.published().set_index("key")["published"]
@@ -345,7 +356,7 @@ say(
     f"Model 2's accuracy was {ours.min():.0f} to {ours.max():.0f}%, against the paper's "
     f"{theirs.min():.0f} to {theirs.max():.0f}%. Linking the categories changed it by "
     f"{our_gain:+.1f} points here, and by {their_gain:+.1f} there. All of these figures depend on "
-    "the distributions that the paper leaves out, so a difference does not show that it erred."
+    "the parameters that the paper leaves out, so a difference does not show that it erred."
 )
 
 # %% [markdown]
