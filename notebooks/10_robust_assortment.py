@@ -15,8 +15,8 @@
 # of a hundred parameters, and a slow seller's chain may rest on a dozen customers. An optimiser
 # will find the errors and plan around them.
 #
-# Liu (2020) ends by sketching three remedies, and a tree of categories, but tests none. We build
-# them and measure them. All customers in this notebook are simulated.
+# Liu (2020) sketches three remedies as work in progress, and suggests a tree of categories. None
+# is tested there. We build them and measure them. All customers in this notebook are simulated.
 
 # %% tags=["parameters"]
 seed = 0
@@ -44,10 +44,11 @@ parents = {"secondary": "primary"}
 # %% [markdown]
 # ## Borrowing from the pooled chain
 #
-# One chain $\bar Q$, fitted to all customers, is steady but ignores the primary choice $m$. The
-# paper blends the two, as $\tilde Q_m = \alpha_m Q_m + (1 - \alpha_m) \bar Q$.
+# One chain $\bar Q$, fitted to all customers, is steady but ignores the primary choice $m$.
+# Pulling each $Q_m$ towards it is called *shrinkage*. The paper blends the two, as
+# $\tilde Q_m = \omega_m Q_m + (1 - \omega_m) \bar Q$.
 #
-# - The **proportional** weight is $\alpha_m = n T_m / (n T_m + T)$, where $T_m$ of the $T$
+# - The **proportional** weight is $\omega_m = n T_m / (n T_m + T)$, where $T_m$ of the $T$
 #   customers chose $m$ among $n$ products. It depends only on shares, so it does not near 1 as the
 #   data grow.
 # - The **greedy** weight has the least absolute error on the customers that $Q_m$ was fitted to.
@@ -69,8 +70,8 @@ moved = pd.DataFrame([[0, 2, 0], [0, 200, 0]], ["2 moves seen", "200 moves seen"
 (moved + 8 * pooled).div(moved.sum(axis=1) + 8, axis=0)
 
 # %% [markdown]
-# These are the paper's weights in one market of notebook [09](09_markov_assortment.ipynb), with
-# 2,000 customers.
+# These are the weights $\omega_m$ in one market of notebook [09](09_markov_assortment.ipynb),
+# with 2,000 customers.
 
 # %%
 market = Market.random(seed=seed)
@@ -81,7 +82,7 @@ for rule in ("proportional", "greedy", "greedy-held-out"):
     chains = chains[chains.category == "secondary"].set_index(["after", "customers"])
     weights[rule] = chains.weight
 weights = pd.DataFrame(weights).rename_axis(["primary choice", "customers"])
-lab.table("10_weights", weights.rename({0: "no purchase"}, level=0))
+lab.table("10_weights", weights.rename(lambda m: f"product {m}" if m else "no purchase", level=0))
 
 # %% [markdown]
 # ## Planning for the worst
@@ -89,15 +90,15 @@ lab.table("10_weights", weights.rename({0: "no purchase"}, level=0))
 # The third remedy lets each entry of $Q$ lie anywhere between its least and greatest value over
 # the $\tilde Q_m$. It then seeks the offer with the best worst case.
 #
-# The paper's program (6) fixes the flows of customers before the matrix is chosen. But the flows
-# depend on the matrix. The sound form works row by row, with $U_j$ the rows in the box that sum
-# to 1:
+# The paper's programme (6) fixes the flows of customers before the matrix is chosen. But the
+# flows depend on the matrix. The sound form works row by row, with the worth $h$ and prices $s$
+# of notebook 09. Let $U_j$ hold the rows that sum to 1 and lie in that *box* of bounds:
 #
 # $$h_j = \max\Big(s_j,\ \min_{p \in U_j} p \cdot h\Big).$$
 #
 # For the minimum, start at the lower bounds and give what is left to the least valuable outcomes.
-# Say that tomato sauce sells at 4 and is missing. Its customers may leave, or turn to a sauce at 3
-# or at 10.
+# Say that tomato sauce sells at 4. If we drop it, 10 to 40% of its customers leave, 10 to 50%
+# turn to a sauce at 3, and 20 to 70% to one at 10.
 
 # %%
 h = np.array([0, 3, 10])
@@ -114,8 +115,9 @@ say(
 # ## Which remedy earns most?
 #
 # For each market and sample size, every rule fits the same customers and chooses an offline
-# assortment. We score it in the true market, as a percentage of the true optimum. We also keep what
-# each model promised, to see how far it fools itself.
+# assortment. We score it in the true market, as a percentage of the true optimum. We also keep
+# what each model promised, to see how far it fools itself. “Independent” is Model 1 of notebook
+# 09, and “No shrinkage” is Model 2. “Robust” builds its box from the proportional blends.
 
 # %%
 rules = {
@@ -179,7 +181,8 @@ sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
 lab.figure("10_thin_data")
 
 # %% [markdown]
-# And here is the disappointment: promised less earned, in points of the true optimum.
+# And here is the disappointment: promised less earned, in points of the true optimum. Even the
+# robust promise can be too high, since its box covers $Q$ and none of the other estimates.
 
 # %%
 runs["disappointment"] = runs.promised - runs.earned
@@ -191,11 +194,11 @@ lab.table("10_disappointment", overreach).map("{:+.1f}".format)
 #
 # A console leads to games, and also to accessories. A game may lead on to a subscription. The
 # same recursion covers any tree, from the leaves to the root. A sale is worth its price and all
-# that it sparks in the categories $d$ just below:
+# that it sparks in the categories $c$ just below, each with its own $\sigma$, $Q$ and $h$:
 #
-# $$R(j) = \text{price}_j + \sum_d V_d(j), \qquad
+# $$R(j) = \text{price}_j + \sum_c V_c(j), \qquad
 # h_{mj} = \max\Big(R(j), \sum_k Q_{m,jk}\, h_{mk}\Big), \qquad
-# V(m) = \sum_j \sigma_{mj}\, h_{mj}.$$
+# V_c(m) = \sum_j \sigma_{mj}\, h_{mj}.$$
 #
 # In this made-up shop the figures are margins. We draw the chains at random, but let few
 # people want anything after no purchase in the category above.
@@ -264,12 +267,12 @@ say(
     f"{mean.loc[few, 'No shrinkage']:.1f}% of the optimum, and promised "
     f"{mean.loc[few, 'No shrinkage'] + overreach.loc['No shrinkage', few]:.1f}%. The Dirichlet "
     f"prior changed its earnings by {gain.mean():+.1f} points (standard error {gain.sem():.1f}). "
-    f"The best rule was “{mean.loc[few].idxmax()}” on average, and “{tail.loc[few].idxmax()}” in "
-    "the worst decile.\n\n"
+    f"The best fitted rule was “{mean.loc[few].idxmax()}” on average, and "
+    f"“{tail.loc[few].idxmax()}” in the worst decile.\n\n"
     f"With {many:,}, the best was “{mean.loc[many].idxmax()}”, at {mean.loc[many].max():.1f}%, and "
     f"the robust plan earned {mean.loc[many, 'Robust']:.1f}%. Its box holds the real differences "
     "between the chains as well as their noise, so it does not close as the data grow.\n\n"
-    f"Offering everything needs no data, and earned {everything:.1f}%. The default fit "
+    f"Offering everything needs no data, and earned {everything:.1f}%. The Dirichlet fit "
     f"{f'first beat that with {enough[0]}' if enough else 'never beat that'}. In the first market, "
     f"the greedy weight as printed was 1, which is no shrinkage, in {(weights.greedy == 1).sum()} "
     f"of {len(weights)} chains."
@@ -290,8 +293,8 @@ say(
 # with 500 customers, and with five million?
 
 # %% tags=["solution"]
-alphas = [f"{10 * (total / 10) / (10 * (total / 10) + total):g}" for total in (500, 5_000_000)]
-say(f"It is {listing(alphas)}. However sure we are of that chain, it is blended just as much.")
+blends = [f"{10 * (total / 10) / (10 * (total / 10) + total):g}" for total in (500, 5_000_000)]
+say(f"It is {listing(blends)}. However sure we are of that chain, it is blended just as much.")
 
 # %% [markdown]
 # **2.** What does the insurance cost? In the tree, compare the usual and the robust plan, each by
