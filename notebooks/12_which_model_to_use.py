@@ -66,7 +66,7 @@ pd.DataFrame(rows).T.rename_axis("switching")
 #
 # ## Four worlds
 #
-# Each has two categories of six products, and room for three of each.
+# Each kind of world has two categories of six products, and room for three of each.
 #
 # | World | Its shoppers |
 # |---|---|
@@ -80,6 +80,12 @@ pd.DataFrame(rows).T.rename_axis("switching")
 # Four need only *receipts* from a shop that stocks everything. Three need *choice records*, which
 # say what each shopper was offered, from a shop whose range varies at random. Every method sees
 # the same number of shoppers.
+#
+# *Half recaptured* is the network with one guess added: half of those who miss a product try
+# another of its category. The multinomial logit (MNL) is fitted to each kind of data. *Separate*
+# and *linked chains* are Models 1 and 2 of notebook [09](09_markov_assortment.ipynb), with the
+# default shrinkage. A record holds one choice a category, so in the network world it keeps one of
+# the purchases at random.
 
 # %%
 LIMIT = 3
@@ -187,6 +193,8 @@ say(
 
 # %% [markdown]
 # ### Which model suits which data
+#
+# Each entry names the method with the least mean regret, which is in brackets.
 
 # %%
 SHOPPERS = {
@@ -212,8 +220,8 @@ say("\n".join(lines))
 #
 # ## Exercises
 #
-# **1.** In the coffee example, how many shoppers must be willing to switch before the fine coffee
-# is the better one to stock?
+# **1.** In the coffee example, what share $r$ of shoppers must be willing to switch before the
+# fine coffee is the better one to stock?
 
 # %% tags=["solution"]
 for share in np.arange(0, 1.01, 0.05):
@@ -222,10 +230,11 @@ for share in np.arange(0, 1.01, 0.05):
 say(f"On this grid, {share:.0%}. By hand, $0.8 + 4r > 1.5 + 0.3r$ when $r > {0.7 / 3.7:.3f}$.")
 
 # %% [markdown]
-# **2.** Means hide bad days. What is each method's worst regret in any one world?
+# **2.** Means hide bad days. What is each method's worst regret, in per cent, over the draws of
+# each kind of world?
 
 # %% tags=["solution"]
 summary["max"][MANY].unstack(sort=False).map("{:.1f}".format)
 
 # %% [markdown]
-# Next, [13](13_your_baskets.ipynb) runs the network on your own receipts.
+# Next: [13](13_your_baskets.ipynb) runs the network on your own receipts.
