@@ -69,12 +69,18 @@ def verdict(kind, published, reproduced, slack=1.0):
 # For a published gain of 20%, anything from 15 to 25 reproduces it.
 
 # %%
-pd.Series({ours: verdict("effect", 20, ours) for ours in (24, 5, -3)}).to_frame("verdict")
+examples = pd.Series({ours: verdict("effect", 20, ours) for ours in (24, 5, -3)})
+examples.rename_axis("our gain (%)").to_frame("verdict")
 
 # %% [markdown]
 # A claim has several rows if we measured it on several data sets, or by both the published
-# procedure and a sounder one. The first paper's panel is private, so a verdict on Complete Journey
-# says whether the result carries over to that data set. It is no verdict on the authors' data.
+# procedure and a sounder one. The first paper's panel is private, so a verdict on Complete
+# Journey says whether the result carries over to that data set. It is no verdict on the authors'
+# data.
+#
+# Two kinds of simulated row also need care. The *sparse regime* was chosen to resemble the first
+# paper's tables, so agreement there is not an independent reproduction. The second paper does not
+# give its generator's parameters, so its rows rest on ours.
 
 # %%
 ledger = beside_ours(lab.folder)
@@ -136,7 +142,7 @@ for paper, rows in ledger.groupby("paper"):
 
 # %% [markdown]
 # The rows are not equally important, so do not read the tally as a score. Each row's notebook
-# explains the difference behind it.
+# shows how our value was made.
 #
 # ## Exercises
 #
