@@ -145,12 +145,12 @@ def summary(seeds, **design):
     }
 
 
-def arrows(seeds, regime):
+def arrows(seeds, regime, fewest=10_000):
     """Each search on Algorithm 3's data, as percentages of the true edges or of those reported."""
 
     def one(seed):
         world = random_world(seed, regime)
-        baskets = world.baskets(10_000, seed)
+        baskets = world.baskets(np.random.default_rng([seed, 1]).integers(fewest, 10_001), seed)
         networks = {
             "pc": bl.pc(baskets.wide()),
             "order search": bl.order_search(baskets.wide()),
@@ -189,5 +189,9 @@ if __name__ == "__main__":
         figures = summary(seeds, **design).items()
         print(f"{name}:", "; ".join(f"{key} {value:.3g}" for key, value in figures), flush=True)
     graphs = range(5 * len(seeds))
-    regimes = {regime: arrows(graphs, regime) for regime in ("printed", "sparse")}
+    regimes = {
+        (regime, f"{fewest:,} to 10,000 baskets"): arrows(graphs, regime, fewest)
+        for regime in ("printed", "sparse")
+        for fewest in (1000, 10_000)
+    }
     print(pd.concat(regimes).round(1).to_string())

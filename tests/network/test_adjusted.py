@@ -207,3 +207,22 @@ def test_a_wholesalers_matching_teacups_are_joined(shared_data):
     network = bl.discover(bl.read_baskets(shared_data / "online-retail.parquet", **columns))
     assert frozenset(["22697", "22699"]) in linked(network)
     assert len(network.edges) < 150
+
+
+@pytest.mark.parametrize("products", [2, 3])
+def test_a_tiny_shop_without_empty_receipts_gets_no_false_substitutes(products):
+    wide = pd.DataFrame(np.random.default_rng(0).random((6000, products)) < 0.25).astype(int)
+    network = bl.discover(bl.Baskets.from_wide(wide[wide.any(axis=1)]))
+    assert network.edges.empty and "substitutes not sought" in set(network.audit["finding"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_twins_keep_their_edge_when_customers_are_known(seed):
+    rng = np.random.default_rng(seed)
+    wide = pd.DataFrame(rng.random((4000, 8)) < 0.25, columns=list("abcdefgh"))
+    wide = wide.assign(b=rng.random(4000) < np.where(wide["a"], 0.7, 0.15), twin=wide["a"])
+    wide = wide[wide.any(axis=1)].astype(int)
+    network = bl.discover(bl.Baskets.from_wide(wide, customer=np.arange(len(wide)) % 200))
+    assert {frozenset("ab"), frozenset({"a", "twin"})} <= linked(network)
+    edge = network.edges.set_index("target").loc["twin"]
+    assert not edge["directed"] and edge["low"] > 0.9 and edge["q"] < 0.001

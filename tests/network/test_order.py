@@ -33,7 +33,7 @@ def test_the_search_reaches_the_best_bic_of_all_networks(seed):
         )
         for order in permutations(wide)
     )
-    found = bl.order_search(wide).parents()
+    found = bl.order_search(wide).graph().pred
     assert sum(scores[c, frozenset(p)] for c, p in found.items()) == pytest.approx(best, abs=0.01)
 
 

@@ -83,7 +83,7 @@ def placebo(
 
     cells = make_cells(baskets, list(names), baskets.sizes)
     tasks = list(enumerate(rng.spawn(len(names))))
-    buyers = parallel_map(lambda task: _draw(cells, cells.fit(task[0]), task[1]), tasks)
+    buyers = parallel_map(lambda task: _draw(cells, cells.fit(task[0]), task[1]), tasks, local=True)
     for target in np.unique(targets):
         into = np.flatnonzero(targets == target)
         parents = [(buyers[sources[edge]], effects[edge]) for edge in into]

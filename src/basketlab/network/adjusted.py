@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from basketlab.baskets.core import Baskets, audit_table
 from basketlab.errors import InputError
-from basketlab.network.association import Association, associate, slopes
+from basketlab.network.association import FEWEST_FOR_A_COMMON_CAUSE, Association, associate, slopes
 from basketlab.network.columns import Screened, check_shape
 from basketlab.network.graph import Network
 from basketlab.network.knowledge import Knowledge
@@ -100,6 +100,12 @@ def _twins(association: Association) -> np.ndarray:
     return same & (same.sum(axis=0) == 0)[:, None]
 
 
+def _only_buyers(baskets: Baskets, products: Sequence[str]) -> bool:
+    """Whether many baskets are on record only because they hold one of these products."""
+    nothing_else = baskets.sizes == np.diff(baskets.matrix(products).indptr)
+    return bool(baskets.sizes.min() > 0 and nothing_else.mean() > 1 / 3)
+
+
 def _q_values(z: np.ndarray, tests: int) -> np.ndarray:
     """Benjamini and Hochberg's adjustment, with p = 1 for the pairs that were not proposed."""
     order = np.argsort(-abs(z))
@@ -149,6 +155,10 @@ def discover_adjusted(
     twins = _twins(plain) & ~(required | required.T | forbidden)
     copies = twins.any(axis=0)
     allowed = plain.pairs & ~forbidden & ~copies & ~copies[:, None] | twins
+    if plain.varies.sum() < FEWEST_FOR_A_COMMON_CAUSE and _only_buyers(baskets, names):
+        allowed &= plain.z > 0
+        reason = "no basket is empty, so among so few products any two look like substitutes"
+        plain.findings.append(("substitutes not sought", int(plain.varies.sum()), reason))
     search_in = partial(_search, fdr=fdr, required=required, allowed=allowed)
     association, rank = _settle_common_cause(plain, search_in)
     association = association.with_spread(categories)
@@ -161,7 +171,7 @@ def discover_adjusted(
     table = _effects(association, sources, targets)
     z = np.minimum(abs(table["z"].to_numpy()), abs(association.z[sources, targets]))
     q = _q_values(z, max(int(plain.pairs.sum()) // 2, len(z)))
-    kept = (q <= fdr) | required[sources, targets]
+    kept = (q <= fdr) | (required | twins)[sources, targets]
     if not kept.all():
         sources, targets, q = sources[kept], targets[kept], q[kept]
         table = _effects(association, sources, targets)

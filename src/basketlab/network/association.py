@@ -173,7 +173,8 @@ class Association:
         by_basket, variance, skew, squares, mixed, nulls = sums[:, np.argsort(order)]
         common = self.common[sources, targets]
         by_customer = squares - 2 * common * mixed + common**2 * nulls
-        design = np.maximum(by_customer / (by_basket + _TINY), 1)
+        # Where the source all but determines the target, the scores vanish and give no ratio.
+        design = np.maximum(by_customer / (np.maximum(by_basket, variance / 100) + _TINY), 1)
         z = self._z(effect * size, variance, skew, common) / np.sqrt(design)
         noise = np.maximum(by_basket, variance) * design + (self.spread * variance) ** 2
         idle = ~self.pairs[sources, targets]

@@ -66,15 +66,6 @@ class Network:
             graph.add_edge(row.pop("source"), row.pop("target"), **row)
         return graph
 
-    def parents(self, *, both_ways: bool = False) -> dict[str, list[str]]:
-        """Each product's parents. ``both_ways`` counts an undirected edge at both of its ends."""
-        parents: dict[str, list[str]] = {product: [] for product in self.products}
-        for source, target, directed in self.edges[["source", "target", "directed"]].to_numpy():
-            parents[target].append(source)
-            if both_ways and not directed:
-                parents[source].append(target)
-        return parents
-
     def recovery(self, truth: pd.DataFrame) -> pd.Series:
         """Counts of how the true edges (``source``, ``target``) fared, and of false edges."""
         true = set(zip(truth["source"], truth["target"], strict=True))

@@ -38,7 +38,8 @@ def fit_residuals(cells: Cells) -> Residuals:
         _, _, buyers, tastes, factors = cells.fit(product)
         return buyers.astype(np.int32), tastes.astype(np.float32), factors
 
-    buyers, tastes, factors = zip(*parallel_map(fit, range(cells.bought.shape[1])), strict=True)
+    fits = parallel_map(fit, range(cells.bought.shape[1]), local=True)
+    buyers, tastes, factors = zip(*fits, strict=True)
     trips = np.diff(cells.first_row[cells.first_cell[cells.first_run]])
     entries = (np.concatenate(tastes), np.concatenate(buyers), np.cumsum([0, *map(len, buyers)]))
     taste = sparse.csc_array(entries, shape=(len(trips), len(buyers))).tocsr()
@@ -132,7 +133,7 @@ def cross_products(data: Residuals) -> tuple[np.ndarray, np.ndarray, np.ndarray]
         return crosses, null
 
     with threadpool_limits(1, "blas"):
-        parts = parallel_map(add, np.array_split(np.arange(len(blocks)), _TASKS))
+        parts = parallel_map(add, np.array_split(np.arange(len(blocks)), _TASKS), local=True)
     null = reduce(np.add, (null for _, null in parts))
     variance, skew = (upper + np.triu(upper, 1).T for upper in np.moveaxis(null, 2, 0))
     return np.concatenate([crosses for crosses, _ in parts]), variance, skew
@@ -259,4 +260,4 @@ def edge_sums(
         _edge_sums(data, task, *edges, sums := np.zeros((len(targets), 6)))
         return sums
 
-    return np.sum(parallel_map(add, np.array_split(chunks, _TASKS)), axis=0).T
+    return np.sum(parallel_map(add, np.array_split(chunks, _TASKS), local=True), axis=0).T
