@@ -399,4 +399,4 @@ say(
 )
 
 # %% [markdown]
-# Next, [12](12_which_model_to_use.ipynb) asks which model's assortment earns most, and when.
+# Next: [12](12_which_model_to_use.ipynb) asks which model's assortment earns most, and when.

@@ -190,7 +190,7 @@ if __name__ == "__main__":
         print(f"{name}:", "; ".join(f"{key} {value:.3g}" for key, value in figures), flush=True)
     graphs = range(5 * len(seeds))
     regimes = {
-        (regime, f"{fewest:,} to 10,000 baskets"): arrows(graphs, regime, fewest)
+        (regime, f"at least {fewest:,} baskets"): arrows(graphs, regime, fewest)
         for regime in ("printed", "sparse")
         for fewest in (1000, 10_000)
     }

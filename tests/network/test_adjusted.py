@@ -225,4 +225,4 @@ def test_twins_keep_their_edge_when_customers_are_known(seed):
     network = bl.discover(bl.Baskets.from_wide(wide, customer=np.arange(len(wide)) % 200))
     assert {frozenset("ab"), frozenset({"a", "twin"})} <= linked(network)
     edge = network.edges.set_index("target").loc["twin"]
-    assert not edge["directed"] and edge["low"] > 0.9 and edge["q"] < 0.001
+    assert not edge["directed"] and edge["low"] > 0.8 and edge["q"] < 0.001

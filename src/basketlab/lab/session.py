@@ -20,7 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _number(value: float) -> str:
-    return f"{value + 0:,.0f}" if abs(value) >= 100 or value % 1 == 0 else f"{value:#.3g}"
+    if abs(value) >= 100 or value % 1 == 0:
+        return f"{value:z,.0f}"
+    return f"{value:.2f}" if abs(value) >= 1 else f"{value:#.3g}"
 
 
 class Lab:
