@@ -85,10 +85,10 @@ say(
 network = bl.discover(baskets, seed=seed)
 model = bl.fit_demand(baskets, network)
 effects = model.effects.sort_values("effect", key=abs, ascending=False, ignore_index=True)
-lab.figure("00_network", plots.draw_network(effects.head(30)))
+lab.figure("00_network", plots.draw_network(effects.head(20)))
 
 # %% [markdown]
-# The drawing shows the strongest links, up to thirty. Blue joins *complements*, which are bought
+# The drawing shows the strongest links, up to twenty. Blue joins *complements*, which are bought
 # together, and orange joins *substitutes*, which are bought in place of each other. A line
 # without a head is a link whose direction the data do not settle. "Milk (2)" is the second most
 # popular maker's milk.

@@ -51,15 +51,18 @@ pd.set_option("display.max_rows", None)
 # | size | A count or a level | $\lvert r - p \rvert \le \lvert p \rvert / 4$ | not reproduced |
 # | effect | A difference, where 0 means none | as for a size | same direction, if the signs agree |
 # | private | A fact about the paper's own panel | never | not testable |
+#
+# One generator, notebook 03's *sparse regime*, was *tuned*: it was chosen to resemble the first
+# paper's tables. Its agreement with them proves nothing, so we call that not testable.
 
 
 # %%
-def verdict(kind, published, reproduced, slack=1.0):
+def verdict(kind, published, reproduced, tuned=False, slack=1.0):
     if kind == "private" or np.isnan(reproduced):
         return "not testable"
     allowed = min(2, published / 2) if kind == "share" else abs(published) / 4
     if abs(reproduced - published) <= slack * allowed:
-        return "reproduced"
+        return "not testable" if tuned else "reproduced"
     if kind == "effect" and reproduced * published > 0:
         return "same direction"
     return "not reproduced"
@@ -78,13 +81,12 @@ examples.rename_axis("our gain (%)").to_frame("verdict")
 # Journey says whether the result carries over to that data set. It is no verdict on the authors'
 # data.
 #
-# Two kinds of simulated row also need care. The *sparse regime* was chosen to resemble the first
-# paper's tables, so agreement there is not an independent reproduction. The second paper does not
-# give its generator's parameters, so its rows rest on ours.
+# The second paper does not give its generator's parameters, so its rows rest on ours.
 
 # %%
 ledger = beside_ours(lab.folder)
-values = ledger[["kind", "published", "reproduced"]].to_numpy()
+ledger["tuned"] = ledger["data"].str.contains("chosen to resemble")
+values = ledger[["kind", "published", "reproduced", "tuned"]].to_numpy()
 ledger["verdict"] = [verdict(*row) for row in values]
 ledger["data"] = ledger["data"].fillna("not measured")
 columns = ["paper", "exhibit", "claim", "published", "reproduced", "data", "verdict", "notebook"]
