@@ -101,7 +101,7 @@ def _both_forms(parents: float) -> dict:
             seconds[form] += process_time() - start
             stopped += [] if plan.optimal else [f"{form} stopped at a gap of {plan.gap:.2%}"]
     return {
-        "workload": f"200 of 1,000 products, three shops, {parents:g} edges a product",
+        "workload": f"200 of 1,000 products, three shops, edges a product: {parents:g}",
         "ours_s": seconds["tight"],
         "peer": "printed form, HiGHS",
         "peer_s": seconds["printed"],
