@@ -90,7 +90,7 @@ def _graphviz(
         graph.graph_attr.update(overlap="vpsc", sep="+11", pack=12, start=1)
         degree = np.bincount(np.ravel(pairs).astype(int))
         for key, pair in enumerate(pairs):  # tight clusters need more room
-            graph.get_edge(*pair, key=str(key)).attr["len"] = 1.25 + 0.2 * degree[list(pair)].min()
+            graph.get_edge(*pair, key=str(key)).attr["len"] = 0.8 + 0.25 * degree[list(pair)].min()
         graph.layout("neato")
     centres = np.vstack([_points(graph.get_node(node).attr["pos"]) for node in range(len(boxes))])
     curves = [graph.get_edge(*pair, key=str(key)).attr["pos"] for key, pair in enumerate(pairs)]
