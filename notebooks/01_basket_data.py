@@ -109,6 +109,7 @@ say(
     f"are weekend best sellers too. The weekend adds: {listing(sorted(weekend - weekday))}."
 )
 
+
 # %% [markdown]
 # ## The paper's sample
 #
@@ -116,7 +117,6 @@ say(
 # categories. The sample is 500 eligible customers, and those of their baskets that hold one of
 # the fifty products. (The paper does not state that last rule, but no basket in its Table 3 is
 # empty.) As in that table, we count the units of theme products in each basket.
-
 
 # %%
 def describe(baskets):
@@ -211,7 +211,7 @@ lab.measure(measured, data=f"Complete Journey, {theme}")
 # **1.** Two products are independent on every trip. Each has a chance of 0.1 on a small trip and
 # 0.5 on a large one, and half the trips are large. Find their correlation.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 chance = np.array([0.1, 0.5])
 each, both = chance.mean(), (chance**2).mean()
 say(
@@ -223,7 +223,7 @@ say(
 # **2.** The sample drops baskets that hold no theme product. What does that do to the
 # correlations? Think of a sampled basket that lacks the first 49 products.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 kept = np.corrcoef(wide[wide.any(axis=1)], rowvar=False)[upper]
 say(
     "Such a basket must hold the fiftieth, so the rule makes products look like substitutes. "

@@ -103,6 +103,7 @@ lab.table("gaur_figure_3", beta)
 x = world.draw(5000, seed)
 x.corr()
 
+
 # %% [markdown]
 # In this world fruit is correlated with almond milk, though neither leads to the other directly.
 # The link runs through granola, so it should vanish once granola is held fixed.
@@ -118,7 +119,6 @@ x.corr()
 # test level α. PC takes that to mean that there is no edge, so it assumes that effects never
 # cancel exactly (*faithfulness*).
 
-
 # %%
 def p_value(x, i, j, given=()):
     held = np.column_stack([np.ones(len(x)), x[list(given)]])
@@ -130,6 +130,7 @@ def p_value(x, i, j, given=()):
 alone, fixed = (p_value(x, "fruit", "almond milk", given) for given in ([], ["granola"]))
 say(f"For fruit and almond milk, p is {alone:.2g} alone and {fixed:.2g} given granola.")
 
+
 # %% [markdown]
 # ## Step 1: remove edges
 #
@@ -137,7 +138,6 @@ say(f"For fruit and almond milk, p is {alone:.2g} alone and {fixed:.2g} given gr
 # pair given each one of its neighbours; at depth 2, given each two; and so on. An edge goes as
 # soon as some set *separates* its ends. We remove edges only at the end of a depth, so that the
 # order of the columns cannot matter. This form is called PC-stable.
-
 
 # %%
 def neighbours(node, links):
@@ -186,13 +186,13 @@ def pattern():
 
 stages["Colliders"] = pattern()
 
+
 # %% [markdown]
 # ## Step 3: follow the consequences
 #
 # We have now found every collider of that kind, and the network has no cycle. Meek's four rules
 # point each edge whose other direction would break one of those two facts. In every panel below,
 # the edge between $a$ and $b$ must be $a \to b$.
-
 
 # %%
 def rule(directed, undirected):
@@ -295,7 +295,7 @@ lab.measure({"figure2_arrows": right}, data="simulated")
 #
 # **1.** Simulate the story "Fruit leads". How many of its arrows can PC point, and why?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 story = World(base, stories["Fruit leads"].assign(effect=0.4))
 found = bl.pc(story.draw(5000, seed), alpha).edges
 say(
@@ -303,12 +303,12 @@ say(
     "so a chain that starts from any of the four products gives the same independences."
 )
 
+
 # %% [markdown]
 # **2.** One sample proves little. In what share of samples does PC recover our world exactly,
 # with 100, 300, 1,000 and 10,000 baskets? Why need it not reach 100%?
 
-
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 def exact(baskets, draw):
     recovery = bl.pc(world.draw(baskets, [seed, draw]), alpha).recovery(truth)
     return recovery["right"] == len(truth) and recovery["false"] == 0

@@ -82,6 +82,7 @@ say(
     f"{SPARSE_SHARE} times the chance of an edge and effects from U(0.3, 1), scaled down to fit."
 )
 
+
 # %% [markdown]
 # The sparse regime was chosen to resemble the paper's tables. If it matches them, that shows how
 # such figures can arise. It is not an independent reproduction.
@@ -96,7 +97,6 @@ say(
 # So PC's missed and reversed edges are left out, and the two networks are scored on different
 # sets of edges (`n` in Table 2). The paper prints the opposite sign, but says that a missed edge
 # scores −1, which implies this one.
-
 
 # %%
 def errors(world, x, links):
@@ -155,13 +155,13 @@ table_1 = pd.concat(
 table_1["paper", "%"] = [paper.get(f"table1_{row}") for row in table_1.index]
 lab.table("gaur_table_1", table_1.rename_axis("edges")).astype(object).fillna("")
 
+
 # %% [markdown]
 # ## Table 2: the size of the effects
 #
 # A true base rate near zero makes a huge relative error. So the paper also reports each figure
 # without the errors that lie more than three standard deviations from their mean. Errors are in
 # per cent, RMSE is their root mean square, and kurtosis is in excess of the normal's.
-
 
 # %%
 def summary(misses):
@@ -260,7 +260,7 @@ say(
 # **1.** In the printed regime, which edges does PC miss? Group the true edges of a few networks
 # by the size of their effect.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 edges = []
 for world in printed[: lab.scale(3, 10)]:
     graph = bl.pc(world.draw(5000, seed), alpha).graph().to_undirected()
@@ -272,7 +272,7 @@ edges.groupby(pd.cut(edges["effect"], [0, 0.02, 0.05, 0.1, 0.2, 1]))[["share fou
 # **2.** PC points arrows by single tests, and one wrong collider spreads. `bl.order_search`
 # scores whole orders of the products instead. Compare the two on a few sparse networks.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 worlds = [random_world([seed, graph], "sparse") for graph in range(lab.scale(2, 10))]
 totals = {
     name: sum(search(world.draw(5000, seed)).recovery(world.effects) for world in worlds)

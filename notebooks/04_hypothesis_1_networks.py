@@ -45,6 +45,7 @@ data = {"theme": theme, "file": file}
 search = {"alpha": alpha, "subsamples": subsamples, "threshold": threshold}
 lab = bl.Lab("04", seed=seed, profile=profile, output_dir=output_dir, **data, **search)
 
+
 # %% [markdown]
 # ## Three networks, one kind of equation
 #
@@ -60,7 +61,6 @@ lab = bl.Lab("04", seed=seed, profile=profile, output_dir=output_dir, **data, **
 # and lower is better. The Bayesian criterion, BIC, charges $\log n$ for each coefficient instead
 # of 2. The paper does not print its formula, so “as published” below means this usual one, summed
 # over its equations. The tables' `parameters` count slopes only, as the paper's do.
-
 
 # %%
 def networks(study):
@@ -310,7 +310,7 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # **1.** Fit the two-product example with its arrow reversed. Can the joint likelihood tell which
 # way the arrow points?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 reversed_arrow = arrow.rename(columns={"source": "target", "target": "source"})
 difference = pair.fit(reversed_arrow).aic - pair.fit(arrow).aic
 say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the same covariances.")
@@ -319,7 +319,7 @@ say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the sam
 # **2.** The correlation network depends on its test level. Does a stricter level help or harm its
 # joint BIC on the first data set? Can it beat the causal network?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 study = next(iter(studies.values()))
 found = {level: study.with_controls(study.correlated(level)) for level in (0.05, 1e-3, 1e-6)}
 fits = {level: study.fit(study.one_way(edges)) for level, edges in found.items()}

@@ -118,6 +118,7 @@ def specifications(studies):
 published = specifications(studies)
 lab.table("gaur_table_4_specifications", published)
 
+
 # %% [markdown]
 # ## Testing the restrictions
 #
@@ -129,7 +130,6 @@ lab.table("gaur_table_4_specifications", published)
 # to be equal, and their covariance $V$, which lets one customer's baskets be correlated, and asks
 # whether $g^\top V^{-1} g$ is too large. For both tests an undirected edge enters one equation
 # only. A p-value is missing where nothing is tied, or where there are too few customers.
-
 
 # %%
 def tests(study, edges):
@@ -148,6 +148,7 @@ p_values = tested.filter(like=" p").map("{:.3f}".format, na_action="ignore")
 p_values = p_values.replace("0.000", "< 0.001")
 tested.assign(**p_values).astype(object).fillna("–")
 
+
 # %% [markdown]
 # ## Do the tests work?
 #
@@ -155,7 +156,6 @@ tested.assign(**p_values).astype(object).fillna("–")
 # fairly rare, as in real baskets. In world (d) all three restrictions are true. In (e) and (f)
 # only that one is, and in (c) none is. A sound test rejects a true restriction in a share α of
 # the runs, and a false one in most. We say that AIC rejects a restriction when it prefers (c).
-
 
 # %%
 def simulated(ends, rng):
@@ -209,9 +209,9 @@ if by_context:
 else:
     say("There are not two channels of a useful size here, so we skip this step.")
 
+
 # %% [markdown]
 # ## What we found
-
 
 # %%
 def products_win(table):
@@ -254,7 +254,7 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # **1.** A restriction can be false and still harmless. On the first data set, how much of the
 # squared error among held-out customers does each specification remove?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 name, study = next(iter(studies.items()))
 edges, held_out = study.causal(), study.moments_of(panels[name].held_out)
 fits = {spec: study.fit(edges, study.ties(edges, *ends)) for spec, ends in ENDS.items()}
@@ -265,7 +265,7 @@ removed.to_frame("squared error removed (%)")
 # **2.** Let every customer of the made-up shop repeat one basket five times. That adds no
 # information. What happens to the two statistics?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 wide = World(rates, arrows).draw(300, seed)
 results = {}
 for times in (1, 5):

@@ -54,6 +54,7 @@ lab = bl.Lab(
 )  # fmt: skip
 subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 100)
 
+
 # %% [markdown]
 # ## More baskets, more edges
 #
@@ -73,7 +74,6 @@ subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 10
 # over the $m$ arrows. The paper does not say whether its test is one-sided. Ours is, as the
 # hypothesis is. The test treats the arrows as independent draws, although they all come from the
 # same customers.
-
 
 # %%
 def paired_t_test(baskets, channels, seed):
@@ -102,7 +102,6 @@ def paired_t_test(baskets, channels, seed):
 #
 # $$p = \frac{1 + \#\{\text{swaps with at least that lead}\}}{1 + B}.$$
 
-
 # %%
 def permutation_test(baskets, channels, seed, permutations):
     options = {"channels": channels, "alpha": alpha, "permutations": permutations, "seed": seed}
@@ -129,7 +128,6 @@ def both_tests(baskets, channels, seed=seed, permutations=99):
 # those columns hold an arrow's mean count, `arrows` is $m$, and `kept` is the number of arrows
 # above the threshold. Under the permutation test, they hold the edges found in that many matched
 # `baskets`. Each `p` is for “the first channel is denser”.
-
 
 # %%
 def table_5(panels, channels):
@@ -251,7 +249,7 @@ for data, table in {stand_in: real, "simulated, no true difference": same}.items
 #
 # **1.** How many baskets does PC need before a correlation of 0.02 clears the bar?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 needed = 3 + (stats.norm.isf(alpha / 2) / np.arctanh(0.02)) ** 2
 say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alpha}.")
 
@@ -260,7 +258,7 @@ say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alph
 # What does each test say of the claim that the store is sparser? Change `seed` to see how much
 # one panel can vary.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 reverse = two_channel_panel(seed, trips=(8, 16), customers=200, sizes=[5, 5, 5])
 both_tests(reverse, ["online", "store"]).xs("p", level=1).to_frame("p")
 

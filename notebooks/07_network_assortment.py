@@ -94,6 +94,7 @@ say(
     f"The best sellers are {listing(sellers.products)}. On their own they sell {sellers.value:.2f}."
 )
 
+
 # %% [markdown]
 # ## The benchmark
 #
@@ -112,7 +113,6 @@ say(
 # With everything stocked, both models give the observed sales. They differ when a product goes.
 # In the MNL some of its buyers move to its neighbours. In the network its complements lose, and
 # only its linked substitutes gain.
-
 
 # %%
 def fitted(baskets):
@@ -185,13 +185,13 @@ figure.supxlabel("Products stocked", fontsize="medium")
 figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
 lab.figure("gaur_figure_8")
 
+
 # %% [markdown]
 # ## Who keeps the score?
 #
 # Table 6 of the paper gives the percentage by which the network's assortment outsells the MNL's.
 # Its note divides the expected sales “from” one model by those “from” the other, but does not say
 # whether one model scores both assortments or each scores its own. So we try each reading.
-
 
 # %%
 def leads(plans, model, mnl):
@@ -228,9 +228,9 @@ lab.table("gaur_table_6", table_6).map("{:+z.1f}".format)
 held_out = by_size("all baskets", fitted(panel.held_out)).rename_axis("lead (%)")
 lab.table("gaur_table_6_held_out", held_out).map("{:+z.1f}".format)
 
+
 # %% [markdown]
 # ## What we found
-
 
 # %%
 def span(values):
@@ -269,7 +269,7 @@ if "Beverages" in counts:
 # **1.** Which product would take most sales of other products with it, if it were dropped from the
 # full range? Where would the loss fall?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 anchor = network_model.drop_costs()["knock_on"].idxmin()
 change = 1000 * network_model.what_if(drop=[anchor])[["own", "knock_on"]]
 change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,000 baskets")
@@ -281,7 +281,7 @@ change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,00
 # share of rates, and of refits, at which each product is picked. A pick `holds` if it stays at
 # every rate and in 90% of the refits.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 network = published_network(lab, panel.sample)
 refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=seed)
 refitted.stability(size=10, recaptures=lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1]))

@@ -71,6 +71,7 @@ visits = np.linalg.solve((np.eye(4) - missing[:, None] * moves).T, arrival)
 bought = shop.probabilities({"pasta": ["spaghetti"]})["pasta"]
 pd.DataFrame({"visits, by hand": visits, "sales, from the package": bought})
 
+
 # %% [markdown]
 # ## One step of EM
 #
@@ -85,7 +86,6 @@ pd.DataFrame({"visits, by hand": visits, "sales, from the package": bought})
 # $$F_j = \lambda_j u_j, \qquad G_{ij} = D_{ii}\, v_i\, P_{ij}\, u_j .$$
 #
 # The paper prints $G$ without $D_{ii}$. That would count moves away from products that were bought.
-
 
 # %%
 def em_step(arrival, moves, offers, counts):
@@ -174,11 +174,11 @@ for row, (name, after) in zip(axes, [("pasta", None), ("sauce", "penne")], stric
 figure.set_layout_engine("constrained")  # only now, since seaborn redraws for each heat map
 lab.figure("08_matrices")
 
+
 # %% [markdown]
 # ## How many customers?
 #
 # We draw fresh samples of each size, and measure the mean absolute error of each part of the model.
-
 
 # %%
 def errors(customers, draw):
@@ -207,6 +207,7 @@ plt.gca().yaxis.set(major_formatter="{x:g}", minor_formatter="")
 plt.title("Bands hold the middle 80% of the samples")
 lab.figure("08_recovery")
 
+
 # %% [markdown]
 # ## Which offers?
 #
@@ -214,7 +215,6 @@ lab.figure("08_recovery")
 # $k$ numbers, its sales shares. A chain of $n$ products has $n^2$ free parameters. To count how
 # many of them a design pins down, we nudge each parameter and take the rank of the changes in the
 # shares.
-
 
 # %%
 def pinned(rows, offers):
@@ -279,7 +279,7 @@ say(
 # **1.** The paper calls $v_j$ the probability of considering $j$. Make penne and fusilli lead to
 # each other nine times in ten, and offer only spaghetti. Is $v$ a probability?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 loop = moves.copy()
 loop[1:3] = [[0.05, 0, 0.9, 0.05], [0.05, 0.9, 0, 0.05]]
 circling = np.linalg.solve((np.eye(4) - missing[:, None] * loop).T, arrival)
@@ -291,7 +291,7 @@ say(f"No. Penne gets {circling[1]:.1f} visits per customer. It is a count, as sh
 # does it compare with the full chain, when both have seen 300 customers, and when both have seen
 # 100,000?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 unseen = truth.simulate(50_000, seed=seed + 1)
 options = {"logit": {"method": "logit"}, "chain": {"shrinkage": "none"}}
 for customers in (300, 100_000):

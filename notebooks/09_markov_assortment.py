@@ -116,6 +116,7 @@ values = pd.DataFrame({"price": r, "sell": sell, "pass on": P @ [v.value() for v
 values["stock"] = values["sell"] >= values["pass on"]
 values.set_axis(pasta.outcomes).iloc[1:]
 
+
 # %% [markdown]
 # ## Its dual, and what the multipliers mean
 #
@@ -129,7 +130,6 @@ values.set_axis(pasta.outcomes).iloc[1:]
 # y_{mj} + z_{mj} &= \sigma_{mj} w_m + \sum_k Q_{m,kj}\, z_{mk}. \end{aligned}$$
 #
 # All flows are at least zero, and nobody is passed on from no purchase.
-
 
 # %%
 def flows(spark_sign=1):
@@ -236,13 +236,13 @@ design = pd.DataFrame(
 )
 design
 
+
 # %% [markdown]
 # Model 1 fits the categories apart, and Model 2 links them. Both use the paper's plain
 # maximum-likelihood fit (`shrinkage="none"`). The paper describes accuracy only in words, and we
 # take it to be $1 - \sum |\text{predicted} - \text{actual}| / \sum \text{actual}$, over each
 # product's sales in fresh assortments with as many customers each as before. Revenue is the true
 # market's, worked out exactly. So is the true optimum, over all $2^{20}$ pairs of offers.
-
 
 # %%
 def accuracy(model, market, customers, draw):
@@ -365,7 +365,7 @@ say(
 # **1.** In our small shop, the pasta manager plans her shelf with no thought of sauce. What does
 # she stock, and what does that cost the shop?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 alone = bl.ChoiceModel([pasta]).best_assortment({"pasta": r}).products
 earned = shop.revenue(prices, plan.products | alone)
 say(f"She stocks {listing(alone['pasta'])}. The shop earns {earned:.2f}, not {plan.value:.2f}.")
@@ -374,7 +374,7 @@ say(f"She stocks {listing(alone['pasta'])}. The shop earns {earned:.2f}, not {pl
 # **2.** Space is short. Fit both models to one market, and allow three products a category. What
 # does each earn in the true market?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 market = Market.random(lab.scale(6, 10), seed=seed)
 records = market.simulate(100_000, seed=seed)
 for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.items():
@@ -386,7 +386,7 @@ for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.item
 # **3.** In the online case above, give every customer the same matrix $Q$. Show that the web shop
 # loses its advantage, and say why.
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 same = bl.ChoiceModel([tiny["pasta"], replace(tiny["sauce"], transitions=trade_up)])
 both = [same.best_assortment(tags, setting=setting).value for setting in ("online", "offline")]
 say(

@@ -100,6 +100,7 @@ adjusted = {name: bl.discover(baskets, seed=seed, fdr=fdr) for name, baskets in 
 edges = lab.table("11_adjusted_edges", adjusted[theme].edges.sort_values("q", ignore_index=True))
 edges.drop(columns="required").head(8)
 
+
 # %% [markdown]
 # ## The placebo
 #
@@ -112,7 +113,6 @@ edges.drop(columns="required").head(8)
 # on all. Association rules are the baseline that analysts know. A rule's *lift* is how many times
 # more often a pair meets than independence predicts. We keep pairs with a lift of 2 or more that
 # are in at least one basket in a thousand.
-
 
 # %%
 def lift_rules(baskets, least_lift=2, least_support=0.001):
@@ -208,7 +208,6 @@ say(
 # FCI is PC with an allowance for hidden causes. We take those two from causal-learn, and run all
 # on networks from the paper's Algorithm 3. FCI slows sharply with size, so these have 12 products.
 
-
 # %%
 with warnings.catch_warnings():  # causal-learn asks for a progress widget that we do not use
     warnings.filterwarnings("ignore", "IProgress not found")
@@ -275,7 +274,6 @@ shares
 # the source is promoted with those in which it is not, net of taste and trip size. A product pools
 # several items: it is promoted if a quarter of it is, and not promoted below a twentieth.
 
-
 # %%
 promoted = lab.cached(promotion_shares)
 
@@ -308,12 +306,12 @@ ax.set(xlabel="Predicted change in the target's chance (points)", ylabel="Observ
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 lab.figure("11_promotions")
 
+
 # %% [markdown]
 # An undirected edge is taken the way its row is written.
 # The slope of observed on predicted is 1 if the edges are causal and point the right way, and 0 if
 # targets ignore their sources' promotions. Edges with one source share its promotions, so the
 # interval comes from resampling the sources.
-
 
 # %%
 def slope(moves):
@@ -370,7 +368,7 @@ say(
 # **1.** Hide the customer column of a placebo. How many edges does the adjusted method report, and
 # what does its audit say that it did?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 fake, _ = placebo(themes[theme], seed=seed)
 hidden = replace(fake, trips=fake.trips.drop(columns="customer"))
 network = bl.discover(hidden, fdr=fdr, resamples=0)
@@ -381,7 +379,7 @@ network.audit
 # **2.** Two products that are promoted together sell together. Add the week and the promotion flags
 # to the baseline. How many of the theme's edges remain?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 flags = promoted(themes[theme].focus).query("share >= 0.25").drop(columns="share")
 network = bl.discover(themes[theme], fdr=fdr, covariates=["week"], promotions=flags, resamples=0)
 say(f"{len(pairs(network) & pairs(adjusted[theme]))} of {len(edges)} remain.")
@@ -390,7 +388,7 @@ say(f"{len(pairs(network) & pairs(adjusted[theme]))} of {len(edges)} remain.")
 # **3.** Suppose that shoppers choose the theme's first category before any other. Say so with
 # `bl.Knowledge`. How many arrows does that settle?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 first, *later = THEMES[theme]
 network = bl.discover(themes[theme], fdr=fdr, knowledge=bl.Knowledge(tiers=[[first], later]))
 say(

@@ -119,7 +119,6 @@ def from_records(world, records):
 # We draw a world, let its shoppers shop, fit each model and stock what it advises. The world then
 # tells us what that assortment really earns, and what the best one would.
 
-
 # %%
 def trial(case):
     kind, shoppers, number = case
@@ -165,12 +164,12 @@ for ax, (shoppers, table) in zip(axes, regret.items(), strict=True):
     ax.set(title=f"Mean regret (%), {shoppers:,} shoppers", xlabel="Simulated world")
 lab.figure("12_regret")
 
+
 # %% [markdown]
 # ## What we found
 #
 # A shop seldom knows which world it is in. So we rank the methods by their mean regret over the
 # worlds that it might be in, and note how each does in the worst of them.
-
 
 # %%
 def leader(table):
@@ -223,7 +222,7 @@ say("\n".join(lines))
 # **1.** In the coffee example, what share $r$ of shoppers must be willing to switch before the
 # fine coffee is the better one to stock?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 for share in np.arange(0, 1.01, 0.05):
     if shelf.best_assortment(1, objective="revenue", recapture=share).products == ["fine"]:
         break
@@ -233,7 +232,7 @@ say(f"On this grid, {share:.0%}. By hand, $0.8 + 4r > 1.5 + 0.3r$ when $r > {0.7
 # **2.** Means hide bad days. What is each method's worst regret, in per cent, over the draws of
 # each kind of world?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 summary["max"][MANY].unstack(sort=False).map("{:.1f}".format)
 
 # %% [markdown]

@@ -167,9 +167,9 @@ worth = {"units": "purchases", "revenue": "revenue", "margin": "margin"}[given.o
 costs = -1000 * valued.drop_costs(**aim)
 pull = shop.pull_table(model)
 
+
 # %% [markdown]
 # ## What we found
-
 
 # %%
 def pair(link):
@@ -435,13 +435,13 @@ audit.set_index("Finding").rename_axis(None).rename(index=str.capitalize)
 #
 # **1.** A supplier stops delivering the product that pulls most others in. Who else loses?
 
-# %% tags=["solution", "notebook-only"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
 (1000 * model.what_if(drop=pull["total"].idxmax())).rename(index=labels).head(10)
 
 # %% [markdown] tags=["notebook-only"]
 # **2.** Load the saved model, which holds no baskets, and ask it for the best three products.
 
-# %% tags=["solution", "notebook-only"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
 saved = bl.DemandModel.load(lab.folder / "model.json")
 saved.best_assortment(size=3).table
 

@@ -39,6 +39,7 @@ from basketlab.lab.prose import listing, say
 lab = bl.Lab("15", seed=seed, profile=profile, output_dir=output_dir)
 pd.set_option("display.max_rows", None)
 
+
 # %% [markdown]
 # ## The rule
 #
@@ -54,7 +55,6 @@ pd.set_option("display.max_rows", None)
 #
 # One generator, notebook 03's *sparse regime*, was *tuned*: it was chosen to resemble the first
 # paper's tables. Its agreement with them proves nothing, so we call that not testable.
-
 
 # %%
 def verdict(kind, published, reproduced, tuned=False, slack=1.0):
@@ -151,14 +151,14 @@ for paper, rows in ledger.groupby("paper"):
 # **1.** Any rule draws its lines somewhere. How do the verdicts change if every tolerance is
 # doubled?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 lenient = pd.Series([verdict(*row, slack=2) for row in values], name="with twice the tolerance")
 pd.crosstab(ledger["verdict"], lenient)
 
 # %% [markdown]
 # **2.** Which claims get different verdicts from different data or procedures?
 
-# %% tags=["solution"]
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
 verdicts = ledger.groupby(["paper", "exhibit", "claim"], sort=False)["verdict"].unique()
 verdicts[verdicts.map(len) > 1].map(", ".join).to_frame()
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+import jupytext
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
@@ -62,6 +63,10 @@ def test_the_pair_is_in_step(notebook):
         return [(c.cell_type, c.source, c.metadata.get("tags", [])) for c in document.cells]
 
     assert form(stored(notebook)) == form(notebook.read()), "run `make refresh`"
+    # JupyterLab compares the two as text whenever a pull leaves the .ipynb the newer file.
+    texts = jupytext.writes(stored(notebook), "py:percent"), notebook.script.read_text("utf-8")
+    written, script = (text[text.index("# %%") :] for text in texts)
+    assert written == script, "save the notebook in JupyterLab"
 
 
 @each
