@@ -171,7 +171,7 @@ say(text)
 # **1.** A shop cares about money more than purchases. Which products enter the assortment when it
 # maximises revenue?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 by_revenue = model.best_assortment(size=size, objective="revenue")
 say(f"These enter: {listing(sorted(set(by_revenue.products) - set(plan.products)))}.")
 
@@ -179,7 +179,7 @@ say(f"These enter: {listing(sorted(set(by_revenue.products) - set(plan.products)
 # **2.** So far, a shopper who misses a product buys nothing in its place. Suppose that half of
 # them try another product of the same category. What does dropping the top product cost now?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 first = plan.products[0]
 lost = [-1000 * model.what_if([first], recapture=rate)["change"].sum() for rate in (0, 0.5)]
 say(f"Dropping {plain(first)} loses {lost[1]:.0f} purchases per 1,000 baskets, not {lost[0]:.0f}.")

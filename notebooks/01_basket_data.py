@@ -211,7 +211,7 @@ lab.measure(measured, data=f"Complete Journey, {theme}")
 # **1.** Two products are independent on every trip. Each has a chance of 0.1 on a small trip and
 # 0.5 on a large one, and half the trips are large. Find their correlation.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 chance = np.array([0.1, 0.5])
 each, both = chance.mean(), (chance**2).mean()
 say(
@@ -223,7 +223,7 @@ say(
 # **2.** The sample drops baskets that hold no theme product. What does that do to the
 # correlations? Think of a sampled basket that lacks the first 49 products.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 kept = np.corrcoef(wide[wide.any(axis=1)], rowvar=False)[upper]
 say(
     "Such a basket must hold the fiftieth, so the rule makes products look like substitutes. "

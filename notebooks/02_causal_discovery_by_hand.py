@@ -295,7 +295,7 @@ lab.measure({"figure2_arrows": right}, data="simulated")
 #
 # **1.** Simulate the story "Fruit leads". How many of its arrows can PC point, and why?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 story = World(base, stories["Fruit leads"].assign(effect=0.4))
 found = bl.pc(story.draw(5000, seed), alpha).edges
 say(
@@ -308,7 +308,7 @@ say(
 # **2.** One sample proves little. In what share of samples does PC recover our world exactly,
 # with 100, 300, 1,000 and 10,000 baskets? Why need it not reach 100%?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 def exact(baskets, draw):
     recovery = bl.pc(world.draw(baskets, [seed, draw]), alpha).recovery(truth)
     return recovery["right"] == len(truth) and recovery["false"] == 0

@@ -260,7 +260,7 @@ say(
 # **1.** In the printed regime, which edges does PC miss? Group the true edges of a few networks
 # by the size of their effect.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 edges = []
 for world in printed[: lab.scale(3, 10)]:
     graph = bl.pc(world.draw(5000, seed), alpha).graph().to_undirected()
@@ -272,7 +272,7 @@ edges.groupby(pd.cut(edges["effect"], [0, 0.02, 0.05, 0.1, 0.2, 1]))[["share fou
 # **2.** PC points arrows by single tests, and one wrong collider spreads. `bl.order_search`
 # scores whole orders of the products instead. Compare the two on a few sparse networks.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 worlds = [random_world([seed, graph], "sparse") for graph in range(lab.scale(2, 10))]
 totals = {
     name: sum(search(world.draw(5000, seed)).recovery(world.effects) for world in worlds)

@@ -310,7 +310,7 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # **1.** Fit the two-product example with its arrow reversed. Can the joint likelihood tell which
 # way the arrow points?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 reversed_arrow = arrow.rename(columns={"source": "target", "target": "source"})
 difference = pair.fit(reversed_arrow).aic - pair.fit(arrow).aic
 say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the same covariances.")
@@ -319,7 +319,7 @@ say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the sam
 # **2.** The correlation network depends on its test level. Does a stricter level help or harm its
 # joint BIC on the first data set? Can it beat the causal network?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 study = next(iter(studies.values()))
 found = {level: study.with_controls(study.correlated(level)) for level in (0.05, 1e-3, 1e-6)}
 fits = {level: study.fit(study.one_way(edges)) for level, edges in found.items()}

@@ -254,7 +254,7 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # **1.** A restriction can be false and still harmless. On the first data set, how much of the
 # squared error among held-out customers does each specification remove?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 name, study = next(iter(studies.items()))
 edges, held_out = study.causal(), study.moments_of(panels[name].held_out)
 fits = {spec: study.fit(edges, study.ties(edges, *ends)) for spec, ends in ENDS.items()}
@@ -265,7 +265,7 @@ removed.to_frame("squared error removed (%)")
 # **2.** Let every customer of the made-up shop repeat one basket five times. That adds no
 # information. What happens to the two statistics?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 wide = World(rates, arrows).draw(300, seed)
 results = {}
 for times in (1, 5):

@@ -249,7 +249,7 @@ for data, table in {stand_in: real, "simulated, no true difference": same}.items
 #
 # **1.** How many baskets does PC need before a correlation of 0.02 clears the bar?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 needed = 3 + (stats.norm.isf(alpha / 2) / np.arctanh(0.02)) ** 2
 say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alpha}.")
 
@@ -258,7 +258,7 @@ say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alph
 # What does each test say of the claim that the store is sparser? Change `seed` to see how much
 # one panel can vary.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 reverse = two_channel_panel(seed, trips=(8, 16), customers=200, sizes=[5, 5, 5])
 both_tests(reverse, ["online", "store"]).xs("p", level=1).to_frame("p")
 

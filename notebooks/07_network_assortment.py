@@ -269,7 +269,7 @@ if "Beverages" in counts:
 # **1.** Which product would take most sales of other products with it, if it were dropped from the
 # full range? Where would the loss fall?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 anchor = network_model.drop_costs()["knock_on"].idxmin()
 change = 1000 * network_model.what_if(drop=[anchor])[["own", "knock_on"]]
 change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,000 baskets")
@@ -281,7 +281,7 @@ change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,00
 # share of rates, and of refits, at which each product is picked. A pick `holds` if it stays at
 # every rate and in 90% of the refits.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 network = published_network(lab, panel.sample)
 refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=seed)
 refitted.stability(size=10, recaptures=lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1]))

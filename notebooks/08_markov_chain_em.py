@@ -279,7 +279,7 @@ say(
 # **1.** The paper calls $v_j$ the probability of considering $j$. Make penne and fusilli lead to
 # each other nine times in ten, and offer only spaghetti. Is $v$ a probability?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 loop = moves.copy()
 loop[1:3] = [[0.05, 0, 0.9, 0.05], [0.05, 0.9, 0, 0.05]]
 circling = np.linalg.solve((np.eye(4) - missing[:, None] * loop).T, arrival)
@@ -291,7 +291,7 @@ say(f"No. Penne gets {circling[1]:.1f} visits per customer. It is a count, as sh
 # does it compare with the full chain, when both have seen 300 customers, and when both have seen
 # 100,000?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 unseen = truth.simulate(50_000, seed=seed + 1)
 options = {"logit": {"method": "logit"}, "chain": {"shrinkage": "none"}}
 for customers in (300, 100_000):

@@ -365,7 +365,7 @@ say(
 # **1.** In our small shop, the pasta manager plans her shelf with no thought of sauce. What does
 # she stock, and what does that cost the shop?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 alone = bl.ChoiceModel([pasta]).best_assortment({"pasta": r}).products
 earned = shop.revenue(prices, plan.products | alone)
 say(f"She stocks {listing(alone['pasta'])}. The shop earns {earned:.2f}, not {plan.value:.2f}.")
@@ -374,7 +374,7 @@ say(f"She stocks {listing(alone['pasta'])}. The shop earns {earned:.2f}, not {pl
 # **2.** Space is short. Fit both models to one market, and allow three products a category. What
 # does each earn in the true market?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 market = Market.random(lab.scale(6, 10), seed=seed)
 records = market.simulate(100_000, seed=seed)
 for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.items():
@@ -386,7 +386,7 @@ for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.item
 # **3.** In the online case above, give every customer the same matrix $Q$. Show that the web shop
 # loses its advantage, and say why.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 same = bl.ChoiceModel([tiny["pasta"], replace(tiny["sauce"], transitions=trade_up)])
 both = [same.best_assortment(tags, setting=setting).value for setting in ("online", "offline")]
 say(

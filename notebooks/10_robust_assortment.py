@@ -292,7 +292,7 @@ say(
 # **1.** A product has a tenth of the sales in a category of ten. What is its proportional weight
 # with 500 customers, and with five million?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 blends = [f"{10 * (total / 10) / (10 * (total / 10) + total):g}" for total in (500, 5_000_000)]
 say(f"It is {listing(blends)}. However sure we are of that chain, it is blended just as much.")
 
@@ -300,7 +300,7 @@ say(f"It is {listing(blends)}. However sure we are of that chain, it is blended 
 # **2.** What does the insurance cost? In the tree, compare the usual and the robust plan, each by
 # its expected margin and by its worst case.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 both = {
     "usual": linked.best_assortment(margins),
     "robust": linked.best_assortment(margins, robust=True),
@@ -318,7 +318,7 @@ pd.DataFrame(
 # **3.** Suppose that we wrongly hang the subscription under the console. Can held-out customers
 # tell us so?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 seen, unseen = records.folds(5, seed)[0]
 trees = {"game": tree, "console": tree | {"subscription": "console"}}
 held_out = pd.Series({k: bl.fit_choice(seen, t).log_likelihood(unseen) for k, t in trees.items()})

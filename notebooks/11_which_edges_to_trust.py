@@ -368,7 +368,7 @@ say(
 # **1.** Hide the customer column of a placebo. How many edges does the adjusted method report, and
 # what does its audit say that it did?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 fake, _ = placebo(themes[theme], seed=seed)
 hidden = replace(fake, trips=fake.trips.drop(columns="customer"))
 network = bl.discover(hidden, fdr=fdr, resamples=0)
@@ -379,7 +379,7 @@ network.audit
 # **2.** Two products that are promoted together sell together. Add the week and the promotion flags
 # to the baseline. How many of the theme's edges remain?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 flags = promoted(themes[theme].focus).query("share >= 0.25").drop(columns="share")
 network = bl.discover(themes[theme], fdr=fdr, covariates=["week"], promotions=flags, resamples=0)
 say(f"{len(pairs(network) & pairs(adjusted[theme]))} of {len(edges)} remain.")
@@ -388,7 +388,7 @@ say(f"{len(pairs(network) & pairs(adjusted[theme]))} of {len(edges)} remain.")
 # **3.** Suppose that shoppers choose the theme's first category before any other. Say so with
 # `bl.Knowledge`. How many arrows does that settle?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 first, *later = THEMES[theme]
 network = bl.discover(themes[theme], fdr=fdr, knowledge=bl.Knowledge(tiers=[[first], later]))
 say(

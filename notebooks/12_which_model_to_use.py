@@ -222,7 +222,7 @@ say("\n".join(lines))
 # **1.** In the coffee example, what share $r$ of shoppers must be willing to switch before the
 # fine coffee is the better one to stock?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 for share in np.arange(0, 1.01, 0.05):
     if shelf.best_assortment(1, objective="revenue", recapture=share).products == ["fine"]:
         break
@@ -232,7 +232,7 @@ say(f"On this grid, {share:.0%}. By hand, $0.8 + 4r > 1.5 + 0.3r$ when $r > {0.7
 # **2.** Means hide bad days. What is each method's worst regret, in per cent, over the draws of
 # each kind of world?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 summary["max"][MANY].unstack(sort=False).map("{:.1f}".format)
 
 # %% [markdown]

@@ -435,13 +435,13 @@ audit.set_index("Finding").rename_axis(None).rename(index=str.capitalize)
 #
 # **1.** A supplier stops delivering the product that pulls most others in. Who else loses?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
+# %% tags=["solution", "notebook-only"]
 (1000 * model.what_if(drop=pull["total"].idxmax())).rename(index=labels).head(10)
 
 # %% [markdown] tags=["notebook-only"]
 # **2.** Load the saved model, which holds no baskets, and ask it for the best three products.
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
+# %% tags=["solution", "notebook-only"]
 saved = bl.DemandModel.load(lab.folder / "model.json")
 saved.best_assortment(size=3).table
 

@@ -304,7 +304,7 @@ lab.table("14_audit", records.audit).set_index("finding").rename_axis(None)
 # **1.** Load the saved model. What does each category's best seller earn, if it stands alone on
 # the shelf?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
+# %% tags=["solution", "notebook-only"]
 saved = bl.ChoiceModel.load(lab.folder / "model.json")
 lone = report.best_sellers(records, 1)
 say(
@@ -316,7 +316,7 @@ say(
 # **2.** With no limit on size, how much more could a web shop earn, by fitting each offer to the
 # choice before it?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "notebook-only"]
+# %% tags=["solution", "notebook-only"]
 if plan:
     web, store = (model.best_assortment(tags, setting=way) for way in ("online", "offline"))
     say(f"It would gain {report.lift(model, tags, web, store):.1%}.")

@@ -151,14 +151,14 @@ for paper, rows in ledger.groupby("paper"):
 # **1.** Any rule draws its lines somewhere. How do the verdicts change if every tolerance is
 # doubled?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 lenient = pd.Series([verdict(*row, slack=2) for row in values], name="with twice the tolerance")
 pd.crosstab(ledger["verdict"], lenient)
 
 # %% [markdown]
 # **2.** Which claims get different verdicts from different data or procedures?
 
-# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution"]
+# %% tags=["solution"]
 verdicts = ledger.groupby(["paper", "exhibit", "claim"], sort=False)["verdict"].unique()
 verdicts[verdicts.map(len) > 1].map(", ".join).to_frame()
 

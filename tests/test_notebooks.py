@@ -7,6 +7,7 @@ import jupytext
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from jupytext.config import load_jupytext_config
 
 from basketlab.lab.parameters import Parameters, validate
 from basketlab.resources import FIGURES, NOTEBOOKS, ROOT
@@ -64,7 +65,9 @@ def test_the_pair_is_in_step(notebook):
 
     assert form(stored(notebook)) == form(notebook.read()), "run `make refresh`"
     # JupyterLab compares the two as text whenever a pull leaves the .ipynb the newer file.
-    texts = jupytext.writes(stored(notebook), "py:percent"), notebook.script.read_text("utf-8")
+    config = load_jupytext_config(str(notebook.script))
+    paired = jupytext.writes(stored(notebook), "py:percent", config=config)
+    texts = paired, notebook.script.read_text("utf-8")
     written, script = (text[text.index("# %%") :] for text in texts)
     assert written == script, "save the notebook in JupyterLab"
 
