@@ -105,7 +105,7 @@ def test_numbers_are_read_or_called_ambiguous(save, cells, expected):
         ("a.csv", "id,price\n1,2\n2,3\n4,5\ntea, green,3\n", "row 5 has more cells"),
         ("a.csv", 'id,price\n1,2\n"2,3\n4,5\n', "Cannot read a.csv"),
         ("a.csv", b"\x89PNG\0\0\0\r", "not text"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:30], "Cannot read"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:30], "Cannot read"),
         ("a.parquet", CLEAN, "Cannot read"),
         ("a.xlsx", CLEAN, "Cannot read"),
     ],
