@@ -22,7 +22,8 @@ MAY_IMPORT = {
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_run_one_way(folder):
-    files = [path for path in (PACKAGE / folder).glob("*.py") if path.name != "__main__.py"]
+    modules = (PACKAGE / folder).glob("*.py" if folder == "." else "**/*.py")
+    files = [path for path in modules if path.name != "__main__.py"]
     source = "".join(path.read_text(encoding="utf-8") for path in files)
     imported = set(re.findall(r"(?:from|import) basketlab(?:\.| import )(\w+)", source))
     assert files and imported & MAY_IMPORT.keys() <= MAY_IMPORT[folder] | {folder}

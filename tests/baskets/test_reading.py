@@ -183,6 +183,42 @@ def test_ids_before_a_list_are_not_products(read):
     assert list(baskets.products) == ["milk", "tea"]
 
 
+@pytest.mark.parametrize("above", ["Ware A,Ware B,Ware C", "March baskets", "Shop,N\n\nx,x,x"])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_an_unknown_header_or_title_is_no_basket(lines, read, above, numbered):
+    lists = lines.groupby("receipt")["sku"].agg(",".join)
+    text = "".join(f"{k}," * numbered + f"{items}\n" for k, items in lists.items())
+    baskets = read(f"{above}\n{text}")
+    same(baskets, read(text))
+    assert found(baskets, "Rows above the first basket") == above.count("\n") + 1
+
+
+def test_a_first_basket_of_rare_products_stays_among_others_like_it(read):
+    text = "".join("milk,tea\ntea\n" if k % 9 else f"a{k},b{k},c{k}\n" for k in range(99))
+    assert "a0" in read(text, layout="list").products
+
+
+def test_lines_of_numbers_under_unknown_headings_are_not_taken_as_wide(read):
+    rows = [f"{100 + k // 3},{7 + k % 5},{1 + (k % 7 == 0)},{k % 2},0\n" for k in range(90)]
+    text = "kvitto,vara,antal,rabatt,retur\n" + "".join(rows)
+    with pytest.raises(bl.InputError, match="cannot tell the layout"):
+        read(text)
+    assert len(read(text, basket="kvitto", product="vara")) == 30
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("totals", [False, True])
+def test_a_price_column_of_line_totals_gives_unit_prices(seed, totals):
+    rng = np.random.default_rng(seed)
+    item, units = rng.integers(8, size=600), rng.choice([1, 1, 1, 2, 3, 12], 600)
+    shelf = rng.uniform(1, 9, 8)
+    paid = shelf[item] * rng.choice([1, 1, 1, 1, 0.8], 600) * np.where(units == 12, 0.9, 1)
+    lines = {"order": np.arange(600) // 3, "item": item, "qty": units}
+    baskets = bl.read_baskets(pd.DataFrame(lines).assign(price=paid * units**totals))
+    np.testing.assert_allclose(baskets.catalogue["price"], shelf, rtol=0.2)
+    assert found(baskets, "Prices read as line totals") == 600 * totals
+
+
 def test_a_merged_cell_belongs_to_all_its_lines(tmp_path):
     lines = pd.DataFrame({"order": [1, 1, 2], "item": list("abc"), "qty": 1})
     lines.set_index(["order", "item"]).to_excel(tmp_path / "till.xlsx", merge_cells=True)

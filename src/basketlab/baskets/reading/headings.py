@@ -74,6 +74,8 @@ _USUAL = {
     "current": ["current currentrange incurrentrange inrange stocked listed", "range active"],
 }
 USUAL = {role: [set(group.split()) for group in groups] for role, groups in _USUAL.items()}
+PER_UNIT = USUAL["price"][0]
+TRIP_ROLES = ("basket", "customer", "channel", "store", "till", "date")
 # A wrong guess at one of these would change the findings, so two candidates are an error.
 _DECISIVE = ("basket", "product", "customer", "quantity", "price")
 HEADER_MARKS = {key for role in _DECISIVE for group in USUAL[role] for key in group}

@@ -7,9 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from basketlab.baskets.catalogue import merge_case
-from basketlab.baskets.layouts import Lines
-from basketlab.baskets.receipts import refine
+from basketlab.baskets.reading.lines import Lines, merge_case, refine
 from basketlab.cells import MISSING, Column
 from basketlab.errors import InputError
 from basketlab.files import Table

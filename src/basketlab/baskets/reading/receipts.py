@@ -1,45 +1,18 @@
-"""One line per item: which lines count, and which basket each belongs to."""
+"""The layout with one line per item: which lines count, and which basket each belongs to."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from basketlab.baskets.headings import candidates, some
-from basketlab.baskets.layouts import Findings, Lines
+from basketlab.baskets.reading.headings import PER_UNIT, some
+from basketlab.baskets.reading.lines import Findings, Lines, by_keys
 from basketlab.cells import Column
 from basketlab.errors import InputError
-from basketlab.files import Table
+from basketlab.files import Table, heading_key
 
 _CANCELLED = r"(?i)cancell?ed|void(ed)?|refunded|returned|failed|storniert|annulée?"
-
-
-def refine(basket: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Baskets split by a further key, and numbered in the order of the two."""
-    pairs = pc.dictionary_encode(basket * np.int64(codes.max() + 2) + codes + 1)
-    ranks = pc.rank(pairs.dictionary).to_numpy().astype(np.int32) - 1
-    return np.where(basket < 0, np.int32(-1), ranks[pairs.indices.to_numpy()])
-
-
-def by_keys(basket: np.ndarray, table: Table, first: str, keys: Sequence[str]) -> np.ndarray:
-    """Baskets split by each of the user's key columns but the first."""
-    for key in keys:
-        if key != first:
-            # Beside a receipt number a timestamp stands for its day, as each scan may have its own.
-            column = table.days(key) if candidates(keys, "basket") else table.column(key)
-            basket = refine(basket, column.codes)
-    return basket
-
-
-def join_rows(lines: Lines, table: Table, first: str, keys: Sequence[str]) -> None:
-    """Rows of one product each, as ``get_dummies`` makes them, are lines of their id's basket."""
-    if np.bincount(lines.basket).max(initial=0) > 1:
-        return
-    ids = by_keys(table.ids(first).codes, table, first, keys)
-    alone = ids.max(initial=0) + np.cumsum(ids < 0, dtype=np.int32)
-    lines.basket = np.where(ids < 0, alone, ids)[lines.basket]
 
 
 def _products(table: Table, roles: Mapping[str, str], findings: Findings) -> Column:
@@ -110,3 +83,22 @@ def item_lines(table: Table, roles: Mapping[str, str], keys: Sequence[str]) -> L
         free = column.spread(table.numbers(column) == 0, False)
         lines.drop(negative & free, "Write-offs", "Dropped: a negative quantity at a price of 0")
     return lines
+
+
+def settle_price(table: Table, roles: dict[str, str], lines: Lines) -> dict[str, str]:
+    """The roles, with the price as the line's takings if it rises in step with the quantity."""
+    if not {"price", "quantity"} <= roles.keys() or heading_key(roles["price"]) in PER_UNIT:
+        return roles
+    column, sample = table.column(roles["price"]), slice(None, None, 1 + len(lines.basket) // 10**6)
+    money = column.take(sample).spread(table.numbers(column), np.nan)
+    sold = pd.DataFrame({"money": money, "units": lines.quantity[sample]})
+    used = (lines.basket[sample] >= 0) & (sold > 0).all(axis=1)
+    logs = np.log(sold[used])
+    logs["each"] = logs["money"] - logs["units"]
+    scatter = (logs - logs.groupby(lines.product.codes[sample][used]).transform("median")).abs()
+    # Under discounts for bulk, a unit price falls with the quantity, and never comes near this.
+    if not scatter["each"].sum() < 0.75 * scatter["money"].sum():
+        return roles
+    detail = f"{column.name!r} rises with the quantity, so it is divided by it"
+    lines.findings.append(("Prices read as line totals", int((lines.basket >= 0).sum()), detail))
+    return {k: v for k, v in roles.items() if k != "price"} | {"takings": column.name}
