@@ -83,6 +83,10 @@ class Baskets:
         """The number of different products in each basket."""
         return np.diff(self.quantities.indptr)
 
+    def sizes_without(self, products: Sequence[str]) -> np.ndarray:
+        """The number of other products in each basket."""
+        return self.sizes - np.diff(self.matrix(products).indptr)
+
     def customer_codes(self) -> np.ndarray:
         """Each basket's customer as 0, 1, 2, ... A basket without one is its own customer."""
         if "customer" not in self.trips:

@@ -43,8 +43,7 @@ def promotion_shares(products: Sequence[str]) -> pd.DataFrame:
 def excess_purchases(baskets: Baskets, by: Sequence[str]) -> pd.DataFrame:
     """Purchases of each modelled product beyond what taste and trip size predict, by group."""
     products = baskets.modelled()
-    others = baskets.sizes - np.diff(baskets.matrix(products).indptr)
-    cells = make_cells(baskets, products, others)
+    cells = make_cells(baskets, products, baskets.sizes_without(products))
     groups = baskets.trips.groupby(list(by), dropna=False)
     group, bought, excess = groups.ngroup().to_numpy()[cells.rows], cells.bought.tocsc(), {}
     for place, product in enumerate(products):

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from basketlab.network.association import equations
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
@@ -33,11 +35,6 @@ class Moments:
         for target, edges in equations(targets).items():
             slopes[edges] = self.inverse(sources[edges]) @ self.covariance[sources[edges], target]
         return slopes
-
-
-def equations(targets: np.ndarray) -> dict[int, np.ndarray]:
-    """The positions of the edges into each target that has any."""
-    return {target: np.flatnonzero(targets == target) for target in np.unique(targets).tolist()}
 
 
 class Clustered:

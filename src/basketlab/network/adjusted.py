@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from basketlab.baskets.core import Baskets, audit_table
 from basketlab.errors import InputError
 from basketlab.network.association import FEWEST_FOR_A_COMMON_CAUSE, Association, associate, slopes
-from basketlab.network.columns import Screened, check_shape
+from basketlab.network.columns import check_shape, find_twins, twin_findings
 from basketlab.network.graph import Network
 from basketlab.network.knowledge import Knowledge
 from basketlab.network.order import OrderSearch, compelled, shortlist
@@ -23,6 +23,7 @@ COLUMNS = ["source", "target", "directed", "effect", "low", "high", "q", "stabil
 # An arrow is drawn if the data are e times as likely under it as under the nearest alternative.
 ARROW_MARGIN = 2.0
 _HEAD_START = 10.0  # in BIC for each product: about the price of one edge
+_SINGLE_PRECISION = 1e-5  # the rounding error of the cross-products
 _SCREEN = -ndtri(0.025)
 
 
@@ -94,16 +95,9 @@ def _stability(
     return np.mean(parallel_map(refit, seeds) or [np.full(search.penalty.shape, np.nan)], axis=0)
 
 
-def _twins(association: Association) -> np.ndarray:
-    """``[first, other]`` for products that are always bought together, or never."""
-    same = np.triu(abs(_correlation(association.cross)) > 1 - 1e-5, 1)
-    return same & (same.sum(axis=0) == 0)[:, None]
-
-
 def _only_buyers(baskets: Baskets, products: Sequence[str]) -> bool:
     """Whether many baskets are on record only because they hold one of these products."""
-    nothing_else = baskets.sizes == np.diff(baskets.matrix(products).indptr)
-    return bool(baskets.sizes.min() > 0 and nothing_else.mean() > 1 / 3)
+    return bool(baskets.sizes.min() > 0 and np.mean(baskets.sizes_without(products) == 0) > 1 / 3)
 
 
 def _q_values(z: np.ndarray, tests: int) -> np.ndarray:
@@ -152,7 +146,11 @@ def discover_adjusted(
     required, forbidden = (knowledge or Knowledge()).matrices(names, categories)
 
     plain = associate(baskets, names, covariates, promotions)
-    twins = _twins(plain) & ~(required | required.T | forbidden)
+    tied = find_twins(_correlation(plain.cross), _SINGLE_PRECISION)
+    known = required | required.T | forbidden
+    tied = {other: first for other, first in tied.items() if not known[first, other]}
+    twins = np.zeros_like(known)
+    twins[list(tied.values()), list(tied)] = True
     copies = twins.any(axis=0)
     allowed = plain.pairs & ~forbidden & ~copies & ~copies[:, None] | twins
     if plain.varies.sum() < FEWEST_FOR_A_COMMON_CAUSE and _only_buyers(baskets, names):
@@ -183,8 +181,7 @@ def discover_adjusted(
     edges = edge_table(rows, names, stability=stability, required=required)
     edges = edges.join(table).assign(q=q)[COLUMNS]
 
-    tied = {other: first for first, other in np.argwhere(twins).tolist()}
-    findings = association.findings + Screened(search.correlation, [], tied).findings(names)
+    findings = association.findings + twin_findings(tied, names)
     settings = {
         "fdr": fdr,
         "covariates": covariates,

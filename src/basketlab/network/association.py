@@ -159,7 +159,7 @@ class Association:
         effect, size = slopes(self.cross, sources, targets), np.empty(len(sources))
         order = np.argsort(targets, kind="stable")
         parents, weights, fitted = [], [], []
-        for into in _by_target(targets):
+        for into in equations(targets).values():
             inverse = np.linalg.inv(_block(self.cross, sources[into]))
             size[into] = 1 / inverse.diagonal()
             parents += [sources[into]] * len(into)
@@ -182,9 +182,11 @@ class Association:
         return pd.DataFrame({"effect": effect * ~idle, "se": se, "z": z * ~idle})
 
 
-def _by_target(targets: np.ndarray) -> list[np.ndarray]:
+def equations(targets: np.ndarray) -> dict[int, np.ndarray]:
+    """The positions of the edges into each target that has any, in the order of the targets."""
     order = np.argsort(targets, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(targets[order])) + 1) if len(order) else []
+    found, starts = np.unique(targets[order], return_index=True)
+    return dict(zip(found.tolist(), np.split(order, starts)[1:], strict=True))
 
 
 def _block(cross: np.ndarray, members: np.ndarray) -> np.ndarray:
@@ -194,9 +196,9 @@ def _block(cross: np.ndarray, members: np.ndarray) -> np.ndarray:
 def slopes(cross: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Least squares of each target on its parents: one slope an edge."""
     effect = np.empty(len(sources))
-    for into in _by_target(targets):
+    for target, into in equations(targets).items():
         parents = sources[into]
-        effect[into] = np.linalg.solve(_block(cross, parents), cross[parents, targets[into]])
+        effect[into] = np.linalg.solve(_block(cross, parents), cross[parents, target])
     return effect
 
 
@@ -216,7 +218,8 @@ def _informative(baskets: Baskets, others: np.ndarray) -> tuple[np.ndarray, list
     once = np.bincount(codes, keep)[codes] == 1
     leave_out(once, 1 / 2, "no customer, or a customer seen once: no taste can be learnt")
     if pooled := int((once & keep).sum()):
-        findings.append(("baskets without a taste", pooled, "shared tastes can look like edges"))
+        reason = "kept, but a taste for two products can then look like an edge"
+        findings.append(("baskets of unknown or one-time customers", pooled, reason))
     return keep, findings
 
 
@@ -231,7 +234,7 @@ def associate(
     A trip's size counts only the products that are not modelled. A count that held the pair under
     test would be their common effect, and holding it fixed would create an edge.
     """
-    others = baskets.sizes - np.diff(baskets.matrix(products).indptr)
+    others = baskets.sizes_without(products)
     keep, findings = _informative(baskets, others)
     cells = make_cells(
         baskets, products, others, keep=keep, covariates=covariates, promotions=promotions

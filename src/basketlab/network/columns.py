@@ -1,6 +1,6 @@
 """From a table to a correlation matrix, setting aside the columns that no test can handle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -58,6 +58,17 @@ def scatter(values: np.ndarray) -> np.ndarray:
     return len(values) * (shifted.T @ shifted) - np.outer(totals, totals)
 
 
+def find_twins(correlation: np.ndarray, rounding: float) -> dict[int, int]:
+    """Each column that copies or mirrors an earlier one, and the first such column."""
+    same = np.triu(np.abs(correlation) > 1 - rounding, 1)
+    return {k: int(same[:, k].argmax()) for k in np.flatnonzero(same.any(axis=0)).tolist()}
+
+
+def twin_findings(twins: Mapping[int, int], names: Sequence[str]) -> list[tuple[str, int, str]]:
+    details = [f"{names[k]} always goes with {names[first]}" for k, first in twins.items()]
+    return [("product joined to its twin only", 1, detail) for detail in details]
+
+
 @dataclass(frozen=True, eq=False)
 class Screened:
     """A correlation matrix in which the columns set aside are uncorrelated with all others.
@@ -77,8 +88,7 @@ class Screened:
         constant = np.flatnonzero(aside).tolist()
         spread = np.sqrt(np.where(aside, np.inf, np.diag(covariance)))
         correlation = covariance / np.outer(spread, spread)
-        first = (np.abs(correlation) > 1 - 1e-12).argmax(axis=0).tolist()
-        twins = {k: twin for k, twin in enumerate(first) if twin < k and not aside[k]}
+        twins = find_twins(correlation, 1e-12)
         aside[list(twins)] = True
         correlation[aside] = correlation[:, aside] = 0
         np.fill_diagonal(correlation, 1)
@@ -86,8 +96,6 @@ class Screened:
 
     def findings(self, names: Sequence[str]) -> list[tuple[str, int, str]]:
         """Rows for a network's audit."""
-        constant = [f"{names[k]} is in every basket or in none" for k in self.constant]
-        twins = [f"{names[k]} always goes with {names[twin]}" for k, twin in self.twins.items()]
-        return [("product left without edges", 1, detail) for detail in constant] + [
-            ("product joined to its twin only", 1, detail) for detail in twins
-        ]
+        details = [f"{names[k]} is in every basket or in none" for k in self.constant]
+        idle = [("product left without edges", 1, detail) for detail in details]
+        return idle + twin_findings(self.twins, names)
