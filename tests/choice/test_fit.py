@@ -21,10 +21,11 @@ def test_em_step_case(case):
     rows = np.array([given["lambda"], *given["P_primary"][1:]])
     offers = np.array([np.isin(range(4), [0, *group["offer"]]) for group in given["data"]])
     counts = np.array([group["counts"] for group in given["data"]], float)
-    total, gradient = chain.sweep(rows, offers, counts, np.empty(counts.shape))
+    total, gradient, _ = chain.sweep(rows, offers, counts)
     assert total == pytest.approx(expected["log_likelihood"])
     assert rows * gradient == pytest.approx(np.array([expected["F"], *expected["G"][1:]]))
-    stepped, _, _ = chain.plain_em(rows, 0 * rows, offers, counts, 0.0, 1)
+    aim = chain.Objective(offers, counts, 0 * rows, chain.leak(rows))
+    stepped, _, _ = chain.plain_em(rows, aim, 0.0, 1)
     after = np.array([expected["next_lambda"], *expected["next_P"][1:]])
     assert stepped == pytest.approx(after, abs=1e-7)
 
@@ -34,7 +35,7 @@ def test_shared_factorisation_equals_separate_solves(seed):
     model = bl.ChoiceModel.random({"a": 2 + seed}, seed=seed)
     (groups,) = model.simulate(3000, seed=seed).groups("a")
     rows = model["a"].rows[0]
-    total, gradient = chain.sweep(rows, *groups, np.empty(groups.counts.shape))
+    total, gradient, _ = chain.sweep(rows, *groups)
     expected_total, expected = numpy_e_step(rows, *groups)
     assert total == pytest.approx(expected_total)
     assert rows * gradient == pytest.approx(expected)

@@ -4,6 +4,8 @@ A chain is one square matrix of ``rows``. Outcome 0 is no purchase, which nobody
 is free to hold the arrivals λ. Row i holds the transitions out of product i.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -16,23 +18,37 @@ MEMORY = 20
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
+class Objective(NamedTuple):
+    """The log-likelihood of ``counts`` under ``offers``, plus a ``prior`` of pseudo-counts."""
+
+    offers: np.ndarray
+    counts: np.ndarray
+    prior: np.ndarray
+    leak: np.ndarray
+
+
+# The best rows, the objective at each step, and whether it converged.
+Climb = tuple[np.ndarray, np.ndarray, bool]
+
+
 @_compiled
 def sweep(
-    rows: np.ndarray, offers: np.ndarray, counts: np.ndarray, chances: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The log-likelihood and its gradient in ``rows``. Fills in each offer's ``chances``.
+    rows: np.ndarray, offers: np.ndarray, counts: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log-likelihood, its gradient in ``rows``, and the chance of each outcome of each offer.
 
     ``rows * gradient`` is the E-step: the expected arrivals and transitions. I − P on the missing
     products is factorised one product at a time, so sorted offers share most of that work.
     """
     size = len(rows)
-    total, gradient = 0.0, np.zeros((size, size))
+    total, gradient, chances = 0.0, np.zeros((size, size)), np.empty(offers.shape)
     lower, upper = np.zeros((size, size)), np.zeros((size, size))  # upper is held transposed
     missing = np.zeros(size, np.uint64)
     inverse, forward = np.zeros(size), np.zeros(size)
     visits, onward, worth = np.zeros(size), np.zeros(size), np.zeros(size)
     known = 0
     for group in range(len(offers)):
+        # Factorise, from the first missing product that the last offer did not share.
         depth = 0
         for product in range(1, size):
             if offers[group, product]:
@@ -53,6 +69,7 @@ def sweep(
                 forward[depth] = arriving * inverse[depth]
             depth += 1
 
+        # Solve Aᵀ v = λ for the visits, which on offer are the chances of a sale.
         for j in range(size):
             worth[j] = rows[0, j]
         for a in range(depth):
@@ -71,6 +88,7 @@ def sweep(
                 total += count * np.log(chance)
                 worth[j] = count / chance
 
+        # Solve A u = counts / v, for how well a customer at each product explains the choices.
         for a in range(depth):
             ahead, i = 0.0, missing[a]
             for j in range(size):
@@ -89,13 +107,12 @@ def sweep(
             visit, i = visits[a], missing[a]
             for j in range(size):
                 gradient[i, j] += visit * worth[j]
-    return total, gradient
+    return total, gradient, chances
 
 
 def purchase_chances(rows: np.ndarray, offers: np.ndarray) -> np.ndarray:
     """The chance of each outcome under each offer."""
-    chances = np.empty(offers.shape)
-    sweep(rows, offers, np.zeros(offers.shape), chances)
+    chances = sweep(rows, offers, np.zeros(offers.shape))[2]
     chances[~offers[:, 1:].any(axis=1)] = np.eye(len(rows))[0]
     return chances
 
@@ -115,30 +132,18 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
 
 
 @_compiled
-def _square(roots: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    size = len(floor)
+def _evaluate(
+    roots: np.ndarray, aim: Objective
+) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """The rows z² / Σz², their objective, its slope in z, and the size of an EM step."""
+    size, prior = len(aim.prior), aim.prior
     rows = np.empty((size, size))
     for i in range(size):
         row = roots[i * size : (i + 1) * size]
         scale = (1 - LEAK) / _dot(row, row)
         for j in range(size):
-            rows[i, j] = row[j] ** 2 * scale + LEAK * floor[i, j]
-    return rows
-
-
-@_compiled
-def _posterior(
-    roots: np.ndarray,
-    floor: np.ndarray,
-    prior: np.ndarray,
-    offers: np.ndarray,
-    counts: np.ndarray,
-    chances: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The objective where each row is z² / Σz², its slope in z, and the size of an EM step."""
-    size = len(floor)
-    rows = _square(roots, floor)
-    total, gradient = sweep(rows, offers, counts, chances)
+            rows[i, j] = row[j] ** 2 * scale + aim.leak[i, j]
+    total, gradient, _ = sweep(rows, aim.offers, aim.counts)
     slope, reach = np.empty(size * size), np.empty(size * size)
     for i in range(size):
         row = roots[i * size : (i + 1) * size]
@@ -151,24 +156,16 @@ def _posterior(
         for j in range(size):
             slope[i * size + j] = 2 * row[j] / norm * (gradient[i, j] - visits)
             reach[i * size + j] = norm / (4 * visits + 1)
-    return total, slope, reach
+    return rows, total, slope, reach
 
 
 @_compiled
-def _climb(
-    roots: np.ndarray,
-    floor: np.ndarray,
-    prior: np.ndarray,
-    offers: np.ndarray,
-    counts: np.ndarray,
-    tolerance: float,
-    history: np.ndarray,
-) -> tuple[np.ndarray, int, bool]:
+def accelerated_em(start: np.ndarray, aim: Objective, tolerance: float, max_steps: int) -> Climb:
     """L-BFGS with EM's step as its first guess. SciPy's costs more per step than a small sweep."""
-    chances = np.empty(counts.shape)
+    roots, history = np.sqrt(start).ravel(), np.empty(max_steps + 1)
     moves, bends = np.zeros((MEMORY, len(roots))), np.zeros((MEMORY, len(roots)))
     curves, shares = np.zeros(MEMORY), np.zeros(MEMORY)
-    value, slope, reach = _posterior(roots, floor, prior, offers, counts, chances)
+    rows, value, slope, reach = _evaluate(roots, aim)
     history[0], stored, stretch = value, 0, 1.0
     for step in range(1, len(history)):
         direction, oldest = slope.copy(), max(0, stored - MEMORY)
@@ -186,12 +183,12 @@ def _climb(
         while True:
             trial = roots.copy()
             _add(trial, length, direction)
-            reached, new_slope, reach = _posterior(trial, floor, prior, offers, counts, chances)
+            new_rows, reached, new_slope, reach = _evaluate(trial, aim)
             if reached >= value + 1e-4 * length * promise:
                 break
             length *= 0.3
             if length < 1e-9:  # only rounding error is left to gain
-                return _square(roots, floor), step, True
+                return rows, history[:step].copy(), True
 
         _add(slope, -1.0, new_slope)
         curve, spread = length * _dot(direction, slope), 0.0
@@ -203,57 +200,31 @@ def _climb(
             curves[k], stretch, stored = curve, curve / spread, stored + 1
         else:
             stored, stretch = 0, 2 * stretch * length
-        roots, slope, value = trial, new_slope, reached
+        roots, rows, slope, value = trial, new_rows, new_slope, reached
         history[step] = value
         if step >= PATIENCE and value - history[step - PATIENCE] < tolerance:
-            return _square(roots, floor), step + 1, True
-    return _square(roots, floor), len(history), False
+            return rows, history[: step + 1].copy(), True
+    return rows, history, False
 
 
-def _floor(start: np.ndarray) -> np.ndarray:
-    """Where the leak goes: mostly to no purchase, and never where ``start`` has a zero."""
-    weights = (start > 0).astype(float)
-    weights[:, 0] *= 10 * len(start)
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def accelerated_em(
-    start: np.ndarray,
-    prior: np.ndarray,
-    offers: np.ndarray,
-    counts: np.ndarray,
-    tolerance: float,
-    max_steps: int,
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The best rows, the objective at each step, and whether it converged.
-
-    ``prior`` holds pseudo-counts. An entry that starts at zero stays there.
-    """
-    history = np.empty(max_steps + 1)
-    roots = np.sqrt(start).ravel()
-    rows, steps, done = _climb(roots, _floor(start), prior, offers, counts, tolerance, history)
-    return rows, history[:steps].copy(), done
-
-
-def plain_em(
-    start: np.ndarray,
-    prior: np.ndarray,
-    offers: np.ndarray,
-    counts: np.ndarray,
-    tolerance: float,
-    max_steps: int,
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The same, by the paper's own steps."""
-    free, leak, chances = start.copy(), LEAK * _floor(start), np.empty(counts.shape)
-    history: list[float] = []
+def plain_em(start: np.ndarray, aim: Objective, tolerance: float, max_steps: int) -> Climb:
+    """The paper's own steps."""
+    free, history = start.copy(), []
     while True:
-        rows = (1 - LEAK) * free + leak
-        total, gradient = sweep(rows, offers, counts, chances)
-        possible = np.where(prior > 0, rows, 1.0)
-        history.append(total + np.sum(prior * np.log(possible)))
+        rows = (1 - LEAK) * free + aim.leak
+        total, gradient, _ = sweep(rows, aim.offers, aim.counts)
+        possible = np.where(aim.prior > 0, rows, 1.0)
+        history.append(total + np.sum(aim.prior * np.log(possible)))
         done = len(history) > PATIENCE and history[-1] - history[-1 - PATIENCE] < tolerance
         if done or len(history) > max_steps:
             return rows, np.array(history), done
-        expected = free * (gradient + prior / possible)
+        expected = free * (gradient + aim.prior / possible)
         visits = expected.sum(axis=1, keepdims=True)
         np.divide(expected, visits, out=free, where=visits > 0)
+
+
+def leak(start: np.ndarray) -> np.ndarray:
+    """Mostly to no purchase, and never where ``start`` has a zero, which a climb keeps."""
+    weights = (start > 0).astype(float)
+    weights[:, 0] *= 10 * len(start)
+    return LEAK * (weights / weights.sum(axis=1, keepdims=True))

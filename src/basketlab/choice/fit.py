@@ -1,6 +1,7 @@
 """Fitting a choice model to records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,16 @@ from basketlab.formats import Source
 
 MAX_PARAMETERS = 2_000_000
 MAX_WORK = 2 * 10**10
-_CLIMBS = {"accelerated": chain.accelerated_em, "em": chain.plain_em}
 
 
 def _check_limits(data: Estimator) -> None:
-    size = data.pooled[0].offers.shape[1]
-    if (parameters := len(data.separate) * size**2) > MAX_PARAMETERS:
+    size = data.pooled.chains[0].offers.shape[1]
+    if (parameters := len(data.chains) * size**2) > MAX_PARAMETERS:
         raise InputError(
             f"{data.name!r} after {data.parent!r} needs {parameters:,} parameters, and the limit "
             f"is {MAX_PARAMETERS:,}. Merge rare products, or fit it with no parent."
         )
-    work = sum(((~groups.offers).sum(axis=1) ** 3).sum() for groups in data.separate)
+    work = sum(((~groups.offers).sum(axis=1) ** 3).sum() for groups in data.chains)
     if work > MAX_WORK:
         raise InputError(
             f"{data.name!r} has too many offer sets for its {size - 1} products: "
@@ -50,42 +50,32 @@ def _unidentified(category: Category, groups: Groups) -> Iterator[tuple[Any, str
         elif not offers[:, i].any():
             yield product, "never offered"
         elif not together[i].all():
-            yield (
-                product,
-                f"never missing while {category.products[together[i].argmin()]} is offered",
-            )
+            other = category.products[together[i].argmin()]
+            yield product, f"never missing while {other} is offered"
         elif equations < unknowns:
             yield product, "too few different offers"
 
 
-def _report(parts: Sequence[tuple[Category, Estimator, list[Fitted]]]) -> FitReport:
-    outcomes = {category.name: category.outcomes for category, _, _ in parts}
-    chains, gaps, histories = [], [], []
-    for category, data, fits in parts:
-        afters = outcomes[category.parent] if category.parent else ("",)
-        for after, groups, fit in zip(afters, data.separate, fits, strict=True):
-            histories.append(fit.history)
-            chains.append(
-                {
-                    "category": category.name,
-                    "after": after,
-                    "customers": int(groups.counts.sum()),
-                    "offers": len(groups.offers),
-                    "steps": len(fit.history) - 1,
-                    "converged": fit.converged,
-                    "log_likelihood": log_likelihood(fit.rows, groups),
-                    "arrival_prior": fit.strength[0],
-                    "transition_prior": fit.strength[1],
-                    "weight": fit.weight,
-                }
-            )
-            gaps += [(category.name, after, *gap) for gap in _unidentified(category, groups)]
-    steps = max(map(len, histories))
-    return FitReport(
-        pd.DataFrame(chains),
-        pd.DataFrame(gaps, columns=["category", "after", "product", "reason"]),
-        np.sum([np.pad(past, (0, steps - len(past)), "edge") for past in histories], axis=0),
-    )
+def _category(data: Estimator, fits: list[Fitted]) -> Category:
+    products = data.records.categories[data.name].products
+    always = data.pooled.chains[0].offers[:, 1:].all(axis=0)
+    rows = np.array([fit.rows for fit in fits])
+    arrival = rows[:, 0].copy()
+    rows[:, 0] = np.eye(len(products) + 1)[0]
+    return Category(data.name, arrival, rows, data.parent, products, (*compress(products, always),))
+
+
+def _summary(groups: Groups, fit: Fitted) -> dict[str, Any]:
+    return {
+        "customers": int(groups.counts.sum()),
+        "offers": len(groups.offers),
+        "steps": len(fit.history) - 1,
+        "converged": fit.converged,
+        "log_likelihood": log_likelihood(fit.rows, groups),
+        "arrival_prior": fit.strength[0],
+        "transition_prior": fit.strength[1],
+        "weight": fit.weight,
+    }
 
 
 def fit_choice(
@@ -111,36 +101,40 @@ def fit_choice(
         seed: deals the customers into folds.
     """
     rule = RULES[spelt(shrinkage, RULES, "shrinkage")]
-    method = spelt(method, [*_CLIMBS, "logit"], "method")
+    method = spelt(method, ["accelerated", "em", "logit"], "method")
     if not (tolerance >= 0 and max_steps >= 1):
         raise InputError("The tolerance must be at least 0, and max_steps at least 1.")
     records = read_records(records)
     names = list(records.categories)
     tree = {spelt(child, names): spelt(parent, names) for child, parent in (parents or {}).items()}
-    estimators = []
+    estimators = {}
     for name in parents_first(names, tree):
         forced = not records.groups(name)[0].counts[:, 0].any()
-        climb = _CLIMBS.get(method, chain.accelerated_em)
+        climb = chain.plain_em if method == "em" else chain.accelerated_em
         data = Estimator(records, name, tree.get(name), forced, climb, tolerance, max_steps, seed)
         _check_limits(data)
-        estimators.append(data)
-    if all(
-        len(np.unique(seen.offer[records.count > 0])) < 2 for seen in records.categories.values()
-    ):
+        estimators[name] = data
+    present = records.count > 0
+    if all(len(np.unique(seen.offer[present])) < 2 for seen in records.categories.values()):
         raise InputError(
             "The offer never varies, so substitution cannot be learned from these records. "
             "Add customers who saw other offers, such as days with a product out of stock."
         )
 
-    parts = []
-    for data in estimators:
-        fits = [logit(g, data.forced) for g in data.separate] if method == "logit" else rule(data)
-        rows = np.array([fit.rows for fit in fits])
-        arrival = rows[:, 0].copy()
-        rows[:, 0] = np.eye(rows.shape[1])[0]
-        products = records.categories[data.name].products
-        always = np.flatnonzero(data.pooled[0].offers.all(axis=0))[1:]
-        never_missing = tuple(products[j - 1] for j in always)
-        category = Category(data.name, arrival, rows, data.parent, products, never_missing)
-        parts.append((category, data, fits))
-    return ChoiceModel([category for category, _, _ in parts], _report(parts), records.buyers_only)
+    categories: dict[str, Category] = {}
+    chains, gaps, histories = [], [], []
+    for name, data in estimators.items():
+        fits = [logit(g, data.forced) for g in data.chains] if method == "logit" else rule(data)
+        category = categories[name] = _category(data, fits)
+        afters = categories[data.parent].outcomes if data.parent else ("",)
+        for after, groups, fit in zip(afters, data.chains, fits, strict=True):
+            chains.append({"category": name, "after": after} | _summary(groups, fit))
+            gaps += [(name, after, *gap) for gap in _unidentified(category, groups)]
+            histories.append(fit.history)
+    steps = max(map(len, histories))
+    report = FitReport(
+        pd.DataFrame(chains),
+        pd.DataFrame(gaps, columns=["category", "after", "product", "reason"]),
+        np.sum([np.pad(past, (0, steps - len(past)), "edge") for past in histories], axis=0),
+    )
+    return ChoiceModel(list(categories.values()), report, records.buyers_only)

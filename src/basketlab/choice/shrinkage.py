@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from basketlab.parallel import parallel_map
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 20_000
+# With fewer cells of counts than this, starting threads costs more than it saves.
+WORTH_THREADS = 50_000
 WEIGHTS = np.linspace(0, 1, 11)
 
 # A prior's weight, in customers, on the arrivals and on each row of transitions.
@@ -31,7 +33,7 @@ class Fitted(NamedTuple):
 
 
 def log_likelihood(rows: np.ndarray, groups: Groups) -> float:
-    return chain.sweep(rows, *groups, np.empty(groups.counts.shape))[0]
+    return chain.sweep(rows, *groups)[0]
 
 
 def logit(groups: Groups, forced: bool) -> Fitted:
@@ -63,25 +65,26 @@ class Estimator:
     name: str
     parent: str | None
     forced: bool
-    climb: Callable[..., tuple[np.ndarray, np.ndarray, bool]]
+    climb: Callable[..., chain.Climb]
     tolerance: float
     max_steps: int
     seed: int
 
     @cached_property
-    def pooled(self) -> list[Groups]:
-        return self.records.groups(self.name)
+    def chains(self) -> list[Groups]:
+        return self.records.groups(self.name, self.parent)
 
     @cached_property
-    def separate(self) -> list[Groups]:
-        return self.records.groups(self.name, self.parent) if self.parent else self.pooled
+    def pooled(self) -> Self:
+        """One chain for all customers, whatever they did in the parent category."""
+        return replace(self, parent=None) if self.parent else self
 
     @cached_property
-    def logit(self) -> Fitted:
-        return logit(self.pooled[0], self.forced)
+    def logit(self) -> np.ndarray:
+        return self.pooled.logit if self.parent else logit(self.chains[0], self.forced).rows
 
     @cached_property
-    def folds(self) -> list[tuple["Estimator", "Estimator"]]:
+    def folds(self) -> list[tuple[Self, Self]]:
         """Training and test parts. With many customers, fewer folds settle the choice."""
         needed = int(np.ceil(FOLDS * ENOUGH_HELD_OUT / len(self.records)))
         rough = replace(self, tolerance=max(self.tolerance, 1e-4))
@@ -91,46 +94,39 @@ class Estimator:
         ]
 
     def fit(
-        self,
-        chains: Sequence[Groups],
-        target: np.ndarray,
-        strength: Strength = NO_PRIOR,
-        starts: Sequence[Fitted] = (),
+        self, target: np.ndarray, strength: Strength = NO_PRIOR, starts: Sequence[Fitted] = ()
     ) -> list[Fitted]:
         """Fit each chain under a Dirichlet prior towards ``target``."""
         prior = target * np.r_[strength[0], np.full(len(target) - 1, strength[1])][:, None]
         # An entry that starts near zero hardly moves, so each start has a little of the logit.
-        inside = self.logit.rows
+        inside = self.logit
 
         def fit_one(m: int) -> Fitted:
-            offers, counts = chains[m]
+            offers, counts = self.chains[m]
             start = 0.95 * (starts[m].rows if starts else target) + 0.05 * inside
+            aim = chain.Objective(offers, counts, prior, chain.leak(start))
             tolerance = self.tolerance * max(counts.sum(), 1)
-            rows, past, done = self.climb(start, prior, offers, counts, tolerance, self.max_steps)
+            rows, history, done = self.climb(start, aim, tolerance, self.max_steps)
             unvisited = np.append(not len(offers), offers[:, 1:].all(axis=0))
             rows[unvisited] = target[unvisited]
-            return Fitted(rows, past, done, strength)
+            return Fitted(rows, history, done, strength)
 
-        if len(chains) > 1 and sum(groups.counts.size for groups in chains) > 50_000:
-            return parallel_map(fit_one, range(len(chains)))
-        return [fit_one(m) for m in range(len(chains))]
-
-    def pool(self, strength: Strength = NO_PRIOR) -> Fitted:
-        """One chain for all customers, whatever they did in the parent category."""
-        return self.fit(self.pooled, self.logit.rows, strength)[0]
+        if sum(groups.counts.size for groups in self.chains) > WORTH_THREADS:
+            return parallel_map(fit_one, range(len(self.chains)))
+        return [fit_one(m) for m in range(len(self.chains))]
 
 
 def _cross_validate(
-    data: Estimator, level: str, targets: Sequence[np.ndarray], axes: Sequence[int]
+    folds: Sequence[tuple[Estimator, Estimator]], targets: Sequence[np.ndarray], axes: Sequence[int]
 ) -> tuple[Strength, list[Sequence[Fitted]]]:
     """The strength that best predicts held-out customers, in steps of four, and its fits."""
-    best: list[Sequence[Fitted]] = [()] * len(targets)
+    best: list[Sequence[Fitted]] = [()] * len(folds)
 
     def trial(strength: Strength) -> tuple[float, list[Sequence[Fitted]]]:
         score, fits = 0.0, []
-        for (train, test), target, starts in zip(data.folds, targets, best, strict=True):
-            fits.append(train.fit(getattr(train, level), target, strength, starts))
-            score += sum(map(log_likelihood, (fit.rows for fit in fits[-1]), getattr(test, level)))
+        for (train, test), target, starts in zip(folds, targets, best, strict=True):
+            fits.append(train.fit(target, strength, starts))
+            score += sum(map(log_likelihood, (fit.rows for fit in fits[-1]), test.chains))
         return score, list(fits)
 
     strength = (16.0 if 0 in axes else 1.0, 256.0)
@@ -151,18 +147,19 @@ def _cross_validate(
 
 def dirichlet(data: Estimator) -> list[Fitted]:
     """Each chain leans on the pooled chain, and that on the logit, as far as held-out data ask."""
-    logits = [train.logit.rows for train, _ in data.folds]
-    strength, pools = _cross_validate(data, "pooled", logits, axes=[1])
-    pooled = data.fit(data.pooled, data.logit.rows, strength, pools[0])
+    folds = [(train.pooled, test.pooled) for train, test in data.folds]
+    strength, pools = _cross_validate(folds, [train.logit for train, _ in folds], axes=[1])
+    pooled = data.pooled.fit(data.logit, strength, pools[0])
     if data.parent is None:
         return pooled
-    strength, fits = _cross_validate(data, "separate", [pool[0].rows for pool in pools], [1, 0])
-    return data.fit(data.separate, pooled[0].rows, strength, fits[0])
+    strength, fits = _cross_validate(data.folds, [pool.rows for (pool,) in pools], axes=[1, 0])
+    return data.fit(pooled[0].rows, strength, fits[0])
 
 
-def _unshrunk(data: Estimator) -> tuple[np.ndarray, list[Fitted]]:
-    pooled = data.pool()
-    return pooled.rows, data.fit(data.separate, pooled.rows) if data.parent else [pooled]
+def _unshrunk(data: Estimator) -> tuple[list[Fitted], np.ndarray]:
+    """The maximum-likelihood chains, and the rows of the pooled one."""
+    (pooled,) = data.pooled.fit(data.logit)
+    return data.fit(pooled.rows) if data.parent else [pooled], pooled.rows
 
 
 def _blend(fit: Fitted, pooled: np.ndarray, weight: float) -> Fitted:
@@ -171,63 +168,35 @@ def _blend(fit: Fitted, pooled: np.ndarray, weight: float) -> Fitted:
     return fit._replace(rows=rows, weight=float(weight))
 
 
-def _blended(
-    data: Estimator, weigh: Callable[[np.ndarray, list[Fitted]], np.ndarray]
-) -> list[Fitted]:
-    pooled, fits = _unshrunk(data)
-    if data.parent is None:
-        return fits
-    return [_blend(fit, pooled, w) for fit, w in zip(fits, weigh(pooled, fits), strict=True)]
+def _closeness(rows: np.ndarray, groups: Groups) -> float:
+    """Minus the absolute error in sales."""
+    expected = chain.purchase_chances(rows, groups.offers) * groups.counts.sum(axis=1)[:, None]
+    return -float(np.abs(groups.counts - expected).sum())
 
 
-def _scores(
-    score: Callable[[np.ndarray, Groups], float],
-    pooled: np.ndarray,
-    fits: list[Fitted],
-    chains: list[Groups],
-) -> np.ndarray:
+def _scores(score: Callable, fits: list[Fitted], pooled: np.ndarray, on: Estimator) -> np.ndarray:
     """A score for each chain under each of the weights."""
-    pairs = zip(fits, chains, strict=True)
+    pairs = zip(fits, on.chains, strict=True)
     return np.array([[score(_blend(f, pooled, w).rows, g) for w in WEIGHTS] for f, g in pairs])
 
 
-def _misfit(rows: np.ndarray, groups: Groups) -> float:
-    expected = chain.purchase_chances(rows, groups.offers) * groups.counts.sum(axis=1)[:, None]
-    return float(np.abs(groups.counts - expected).sum())
+def blended(rule: str, data: Estimator) -> list[Fitted]:
+    """Each chain blended with the pooled one, by a weight that the rule picks."""
+    fits, pooled = _unshrunk(data)
+    if data.parent is None or rule == "none":
+        return fits
+    if rule == "proportional":
+        customers = np.array([groups.counts.sum() for groups in data.chains])
+        own = (len(customers) - 1) * customers
+        weights = own / (own + customers.sum())
+    elif rule == "greedy":
+        weights = WEIGHTS[_scores(_closeness, fits, pooled, data).argmax(axis=1)]
+    else:
+        scores = [_scores(log_likelihood, *_unshrunk(train), test) for train, test in data.folds]
+        weights = WEIGHTS[np.sum(scores, axis=0).argmax(axis=1)]
+    return [_blend(fit, pooled, weight) for fit, weight in zip(fits, weights, strict=True)]
 
 
-def proportional(data: Estimator) -> list[Fitted]:
-    """The weight |M| |T_m| / (|M| |T_m| + |T|)."""
-    customers = np.array([groups.counts.sum() for groups in data.separate])
-    own = (len(customers) - 1) * customers
-    return _blended(data, lambda *_: own / (own + customers.sum()))
-
-
-def greedy(data: Estimator) -> list[Fitted]:
-    """The weight with the least absolute error on the very customers that were fitted."""
-
-    def weigh(pooled: np.ndarray, fits: list[Fitted]) -> np.ndarray:
-        return WEIGHTS[_scores(_misfit, pooled, fits, data.separate).argmin(axis=1)]
-
-    return _blended(data, weigh)
-
-
-def greedy_held_out(data: Estimator) -> list[Fitted]:
-    """The weight with the greatest likelihood of held-out customers."""
-
-    def weigh(*_: object) -> np.ndarray:
-        scores = [
-            _scores(log_likelihood, *_unshrunk(train), test.separate) for train, test in data.folds
-        ]
-        return WEIGHTS[np.sum(scores, axis=0).argmax(axis=1)]
-
-    return _blended(data, weigh)
-
-
-RULES: dict[str, Callable[[Estimator], list[Fitted]]] = {
-    "dirichlet": dirichlet,
-    "none": lambda data: _unshrunk(data)[1],
-    "proportional": proportional,
-    "greedy": greedy,
-    "greedy-held-out": greedy_held_out,
+RULES: dict[str, Callable[[Estimator], list[Fitted]]] = {"dirichlet": dirichlet} | {
+    rule: partial(blended, rule) for rule in ("none", "proportional", "greedy", "greedy-held-out")
 }
