@@ -14,8 +14,9 @@
 # A shopper who picks up spaghetti often picks up sauce. If the shop drops the spaghetti, it loses
 # some of the sauce too. So the best range is not always the list of best sellers.
 #
-# This notebook goes the whole way once: from a year of receipts to a network of products, to the
-# size of each effect, to an assortment. The later notebooks slow down at each step.
+# These notebooks work through two papers on that question, one by Gaur, Kaynar and Zhu and one by
+# Liu. This one goes the whole way once: from a year of receipts to a network of products, to the
+# size of each effect, to an assortment. The later ones slow down at each step.
 
 # %% tags=["parameters"]
 seed = 0
@@ -30,7 +31,7 @@ import pandas as pd
 
 import basketlab as bl
 from basketlab import plots
-from basketlab.lab.prose import listing, plain, say
+from basketlab.lab.prose import count, listing, plain, say
 
 lab = bl.Lab("00", seed=seed, profile=profile, output_dir=output_dir, theme=theme, size=size)
 
@@ -64,7 +65,7 @@ sales.assign(total=sales.sum(axis=1))
 # We use the Complete Journey data, a year of one grocer's receipts. Its publishers disagree on
 # whether the households are real, so read every result as a result on this data set, and not as a
 # finding about shoppers. A *theme* is five related categories, and we model the ten best sellers
-# of each.
+# of each. The quick profile keeps only three households in ten.
 
 # %%
 baskets = bl.load_theme(theme)
@@ -106,9 +107,10 @@ lab.table("00_effects", effects.drop(columns="se")).head(10)
 # %% [markdown]
 # ## The assortment
 #
-# An *assortment* is the set of products stocked. We choose the $K$ products (the parameter
-# `size`) with the greatest $\sum_j d_j$, in purchases per basket. A mixed-integer programme finds
-# them, and proves that no other choice is better.
+# An *assortment* is the set of products stocked. We choose up to $K$ products (the parameter
+# `size`) with the greatest $\sum_j d_j$, in purchases per basket. There are too many sets to try
+# one by one, so a solver finds the best, and proves that no other is better. Notebook
+# [07](07_network_assortment.ipynb) shows how.
 
 # %%
 plan = model.best_assortment(size=size)
@@ -117,6 +119,7 @@ lab.table("00_assortment", plan.table[["category", "sales"]])
 # %% [markdown]
 # The network also tells us what dropping a product costs: its own sales, and the knock-on sales
 # of the products that it leads to. A bar to the left of zero is a net gain to its substitutes.
+# These are the twelve greatest losses from the full range.
 
 # %%
 losses = -1000 * model.drop_costs().head(12)[["own", "knock_on"]]
@@ -131,19 +134,19 @@ lab.figure("00_cost_of_dropping")
 # ## What we found
 
 # %%
+text = f"Among the {len(network.products)} products we found {count(len(effects), 'link')}. "
+for top in effects.head(1).itertuples():
+    text += f"The strongest joins {listing([top.source, top.target])} ({top.effect:+.2f}). "
+text += f"The best assortment has {count(len(plan.products), 'product')}, and sells "
 baseline = model.best_sellers(size)
 added = [product for product in plan.products if product not in baseline.products]
-text = f"Of {len(network.products)} products, {len(effects)} pairs are linked. "
-if len(effects):
-    top = effects.iloc[0]
-    text += f"The strongest link joins {listing([top.source, top.target])} ({top.effect:+.2f}). "
-text += f"The best {len(plan.products)} products sell {plan.value:.3f} per basket. "
-if added:
-    gain = plan.value / baseline.value - 1
-    text += f"That is {gain:.2%} more than the best sellers do, by bringing in {listing(added)}."
+gain = 100 * (plan.value / baseline.value - 1)
+if gain > 1e-9:
+    how = f"bringing in {listing(added)}" if added else "leaving some of them out"
+    verdict = f"That is {float(f'{gain:.2g}'):g}% more than stocking the best sellers, by {how}."
 else:
-    text += "They are the best sellers: here the effects do not change the choice."
-say(text)
+    verdict = "Stocking by sales alone does as well: here the effects add nothing to the choice."
+say(f"{text}{plan.value:.3f} per basket. {verdict}")
 
 # %% [markdown]
 # These are estimates from observation, not from an experiment. Notebook
@@ -173,7 +176,8 @@ say(text)
 
 # %% tags=["solution"]
 by_revenue = model.best_assortment(size=size, objective="revenue")
-say(f"These enter: {listing(sorted(set(by_revenue.products) - set(plan.products)))}.")
+entering = sorted(set(by_revenue.products) - set(plan.products))
+say(f"Revenue brings in {listing(entering, 'no new product')}.")
 
 # %% [markdown]
 # **2.** So far, a shopper who misses a product buys nothing in its place. Suppose that half of
@@ -182,7 +186,10 @@ say(f"These enter: {listing(sorted(set(by_revenue.products) - set(plan.products)
 # %% tags=["solution"]
 first = plan.products[0]
 lost = [-1000 * model.what_if([first], recapture=rate)["change"].sum() for rate in (0, 0.5)]
-say(f"Dropping {plain(first)} loses {lost[1]:.0f} purchases per 1,000 baskets, not {lost[0]:.0f}.")
+say(
+    f"Dropping {plain(first)} now costs {lost[1]:.0f} purchases per 1,000 baskets. With no "
+    f"switching it cost {lost[0]:.0f}."
+)
 
 # %% [markdown]
 # Next: [01](01_basket_data.ipynb) looks inside the baskets.

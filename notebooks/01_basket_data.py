@@ -31,7 +31,7 @@ import basketlab as bl
 from basketlab import plots
 from basketlab.baskets.journey import THEMES
 from basketlab.baskets.sample import controls, top_per_category
-from basketlab.lab.prose import listing, say
+from basketlab.lab.prose import count, listing, say, tally
 from basketlab.network.skeleton import fisher_p
 
 lab = bl.Lab("01", seed=seed, profile=profile, output_dir=output_dir, theme=theme)
@@ -70,21 +70,18 @@ journey.audit
 #
 # A *theme* is a group of related categories. The paper studies five, with fifty products in each:
 # as a rule, the ten most bought of each of five categories. Its restaurant theme has no
-# counterpart at a grocer, so *snacks* stands in for it.
+# counterpart at a grocer, so *snacks* stands in for it. The quick profile loads only `theme`.
 
 # %%
 themes = {name: bl.load_theme(name) for name in lab.scale([theme], list(THEMES))}
 
 
 def best_sellers(baskets):
-    products = top_per_category(baskets, 10)
-    return (
-        baskets.categories[products]
-        .groupby(baskets.categories)
-        .apply(lambda category: ", ".join(category.index))
-    )
+    category = baskets.categories[top_per_category(baskets, 10)]
+    return category.groupby(category).apply(lambda members: ", ".join(members.index))
 
 
+# %%
 def product_lists(day=None):
     on_day = {n: b.take(b.trips["day"] == day) if day else b for n, b in themes.items()}
     lists = {name: best_sellers(baskets) for name, baskets in on_day.items()}
@@ -105,8 +102,9 @@ baskets = themes[theme]
 on = {day: baskets.take(baskets.trips["day"] == day) for day in ["weekday", "weekend"]}
 weekday, weekend = (set(top_per_category(part, 10)) for part in on.values())
 say(
-    f"In the {theme} theme, {len(weekday & weekend)} of the {len(weekday)} weekday best sellers "
-    f"are weekend best sellers too. The weekend adds: {listing(sorted(weekend - weekday))}."
+    f"In the {theme} theme, the weekend's best sellers include "
+    f"{tally([name in weekend for name in weekday], 'weekday best seller')}. "
+    f"The weekend adds {listing(sorted(weekend - weekday), 'nothing')}."
 )
 
 
@@ -116,7 +114,8 @@ say(
 # A customer is *eligible* if one of her baskets holds products from three of the theme's
 # categories. The sample is 500 eligible customers, and those of their baskets that hold one of
 # the fifty products. (The paper does not state that last rule, but no basket in its Table 3 is
-# empty.) As in that table, we count the units of theme products in each basket.
+# empty.) As in that table, we count the units of theme products in each basket, and give their
+# mean, standard deviation (`sd`) and quartiles.
 
 # %%
 def describe(baskets):
@@ -129,7 +128,7 @@ lab.table("gaur_table_3a", table_3.rename_axis("theme"))
 
 # %% [markdown]
 # The table's second half crosses each channel's best sellers with each channel's baskets. We save
-# it for every theme, and show it for one.
+# it for each theme that we loaded, and show it for one.
 
 # %%
 crossed = {}
@@ -193,10 +192,14 @@ lab.figure("01_correlations")
 related = np.mean((raw > 0) & (fisher_p(raw, len(wide), 0) < 0.05))
 say(
     f"The {theme} sample has {len(sample):,} baskets, and its median basket holds "
-    f"{table_3.loc[theme, '50%']:.0f} units of theme products. Over all baskets, {related:.0%} of "
-    f"the {len(raw):,} pairs of products are positively correlated at the 5% level. The median "
-    f"correlation is {np.median(raw):.3f}, and {np.median(alike):.3f} among trips of like size."
+    f"{count(round(table_3.loc[theme, '50%']), 'unit')} of theme products. Over all baskets, "
+    f"{related:.0%} of the {len(raw):,} pairs of products are positively correlated at the 5% "
+    f"level. The median correlation is {np.median(raw):z.3f}, and {np.median(alike):z.3f} among "
+    "trips of like size."
 )
+
+# %%
+# Our values for the ledger of notebook 15.
 measured = {"table3_baskets": len(sample), "table3_mean": table_3.loc[theme, "mean"]}
 measured |= {"table7_products": len(sample.modelled())}
 measured |= {"table8_products": len(weekday), "table9_products": len(weekend)}

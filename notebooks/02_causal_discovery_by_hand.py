@@ -28,15 +28,14 @@ alpha = 0.01  # level of each independence test
 # %%
 from itertools import combinations
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 import basketlab as bl
-from basketlab import plots
 from basketlab.baskets.simulate import World
-from basketlab.lab.prose import listing, say
+from basketlab.lab.prose import bullets, count, listing, say, tally
+from basketlab.lab.sketches import side_by_side
 
 lab = bl.Lab("02", seed=seed, profile=profile, output_dir=output_dir, alpha=alpha)
 
@@ -57,25 +56,12 @@ def edges(*pairs, **columns):
     return pd.DataFrame(pairs, columns=["source", "target"]).assign(**columns)
 
 
-def draw(name, graphs, places=PLACES, every_node=True):
-    columns = 3 if len(graphs) % 3 == 0 else len(graphs)
-    rows = len(graphs) // columns
-    _, axes = plt.subplots(rows, columns, figsize=(9, 2.3 * rows))
-    for ax, (title, graph) in zip(axes.flat, graphs.items(), strict=True):
-        linked = {*graph["source"], *graph["target"]}
-        shown = {node: place for node, place in places.items() if every_node or node in linked}
-        plots.draw_network(graph, ax, nodes=shown, positions=shown, legend=False)
-        ax.set_title(title)
-    lab.figure(name)
-
-
-# %%
 stories = {
     "Fruit leads": edges(("fruit", "yogurt"), ("fruit", "granola"), ("granola", "almond milk")),
     "Yogurt leads": edges(("yogurt", "fruit"), ("yogurt", "granola"), ("almond milk", "granola")),
     "Two pairs": edges(("yogurt", "fruit"), ("almond milk", "granola")),
 }
-draw("gaur_figure_1", stories)
+lab.figure("gaur_figure_1", side_by_side(stories, PLACES))
 
 # %% [markdown]
 # ## A world that we know
@@ -144,6 +130,7 @@ def neighbours(node, links):
     return {other for link in links if node in link for other in link} - {node}
 
 
+# %%
 links, separator = list(combinations(x.columns, 2)), {}
 stages = {"Start": edges(*links, directed=False)}
 for depth in range(len(x.columns) - 1):
@@ -157,8 +144,15 @@ for depth in range(len(x.columns) - 1):
     stages[f"After depth {depth}"] = edges(*links, directed=False)
 
 # %%
-removed = [(i, j, listing(given, "nothing")) for (i, j), given in separator.items()]
-pd.DataFrame(removed, columns=["product", "is independent of", "given"])
+removed = [f"{i} and {j}, given {listing(held, 'nothing')}" for (i, j), held in separator.items()]
+true_links = {tuple(sorted(pair)) for pair in zip(truth["source"], truth["target"], strict=True)}
+say(f"The tests separate {count(len(removed), 'pair')}.")
+bullets(*removed)
+say(
+    f"That leaves {tally([link in links for link in true_links], 'true edge')}, and "
+    f"{count(len(set(links) - true_links), 'false edge')}. A test can err either way: a strict α "
+    "tends to lose true edges, and a loose one to keep false ones."
+)
 
 # %% [markdown]
 # ## Step 2: find colliders
@@ -190,9 +184,9 @@ stages["Colliders"] = pattern()
 # %% [markdown]
 # ## Step 3: follow the consequences
 #
-# We have now found every collider of that kind, and the network has no cycle. Meek's four rules
-# point each edge whose other direction would break one of those two facts. In every panel below,
-# the edge between $a$ and $b$ must be $a \to b$.
+# If the tests were right, we have now found every collider of that kind. A causal network also has
+# no cycle. Meek's four rules point each edge whose other direction would make a new collider or a
+# cycle. In every panel below, the edge between $a$ and $b$ must be $a \to b$.
 
 # %%
 def rule(directed, undirected):
@@ -205,7 +199,8 @@ rules = {
     "Rule 3": rule([("c", "b"), ("d", "b")], [("a", "b"), ("a", "c"), ("a", "d")]),
     "Rule 4": rule([("d", "c"), ("c", "b")], [("a", "b"), ("a", "c"), ("a", "d")]),
 }
-draw("gaur_figure_9", rules, {"a": (0, 1), "b": (1, 0), "c": (1, 1), "d": (0, 0)}, every_node=False)
+corners = {"a": (0, 1), "b": (1, 0), "c": (1, 1), "d": (0, 0)}
+lab.figure("gaur_figure_9", side_by_side(rules, corners, linked_only=True))
 
 # %% [markdown]
 # Our world needs only the first. If $c \to a$, and $c$ is not joined to $b$, then $b \to a$ would
@@ -217,7 +212,7 @@ for c, a in sorted(arrows):
         if (b, a) not in arrows:
             arrows.add((a, b))
 stages["Meek's rules"] = pattern()
-draw("gaur_figure_2", stages)
+lab.figure("gaur_figure_2", side_by_side(stages, PLACES))
 
 # %% [markdown]
 # ## The library call
@@ -235,7 +230,7 @@ network.edges[["source", "target", "directed"]]
 
 # %%
 kinds = {"Complete": stages["Start"], "Correlation": stages["After depth 0"]}
-draw("gaur_figure_6", kinds | {"Causal": network.edges})
+lab.figure("gaur_figure_6", side_by_side(kinds | {"Causal": network.edges}, PLACES))
 
 # %% [markdown]
 # Its second asks whether effects belong to products or to whole categories. Suppose that fruit
@@ -269,21 +264,29 @@ seen = World(pd.DataFrame({"base": [0.5, 0.3, 0.3, 0.1, 0.1]}, names), summer).d
 blind = bl.pc(seen.drop(columns="warm day"), alpha)
 views = {"Truth": summer.drop(columns="effect"), "PC, weather recorded": bl.pc(seen, alpha).edges}
 places = dict(zip(names, [(1, 1.5), (0, 0), (2, 0), (0, 1), (2, 1)], strict=True))
-draw("02_hidden_cause", views | {"PC, weather hidden": blind.edges}, places, every_node=False)
+views["PC, weather hidden"] = blind.edges
+lab.figure("02_hidden_cause", side_by_side(views, places, linked_only=True))
 
 # %% [markdown]
 # ## What we found
 
 # %%
-by_library = {(e.source, e.target) for e in network.edges.itertuples() if e.directed}
+by_hand, by_library = (
+    {(e.source, e.target) if e.directed else frozenset([e.source, e.target]) for e in rows}
+    for rows in (pattern().itertuples(), network.edges.itertuples())
+)
 right = network.recovery(truth)["right"]
 fooled = blind.graph().to_undirected().has_edge("ice cream", "charcoal")
+differ = "differ from the library, which has all four rules and settles conflicts between tests"
 say(
-    f"PC pointed {right} of the {len(truth)} true arrows the right way, and our hand-made steps "
-    f"{'agree' if arrows == by_library else 'disagree'} with the library. With the weather hidden, "
-    + ("it joined ice cream to charcoal, " if fooled else "it did not join ice cream to charcoal, ")
-    + "two products that have no effect on each other."
+    f"PC pointed {tally(np.arange(len(truth)) < right, 'true arrow')} the right way. Our steps "
+    f"{'agree with the library' if by_hand == by_library else differ}. With the weather hidden, PC "
+    f"{'joined' if fooled else 'did not join'} ice cream and charcoal, which have no effect on "
+    "each other."
 )
+
+# %%
+# Our values for the ledger of notebook 15.
 lab.measure({"figure2_arrows": right}, data="simulated")
 
 # %% [markdown]
@@ -299,8 +302,9 @@ lab.measure({"figure2_arrows": right}, data="simulated")
 story = World(base, stories["Fruit leads"].assign(effect=0.4))
 found = bl.pc(story.draw(5000, seed), alpha).edges
 say(
-    f"PC finds {len(found)} edges and points {found['directed'].sum()}. The story has no collider, "
-    "so a chain that starts from any of the four products gives the same independences."
+    "None, unless a test errs. The story has no collider, so a chain that starts from any of the "
+    "four products gives the same independences. In this sample PC finds "
+    f"{count(len(found), 'edge')} and draws {count(found['directed'].sum(), 'arrowhead')}."
 )
 
 
@@ -316,7 +320,10 @@ def exact(baskets, draw):
 
 draws = range(lab.scale(20, 200))
 shares = [f"{np.mean([exact(n, draw) for draw in draws]):.0%}" for n in (100, 300, 1000, 10_000)]
-say(f"In {listing(shares)}. At any size, a test misses a true independence with chance about α.")
+say(
+    f"In {listing(shares)} of {len(draws)} samples. More baskets help PC to keep the true edges. "
+    "But at any size, a test of a true independence rejects it with a chance of about α."
+)
 
 # %% [markdown]
 # Next: [03](03_synthetic_validation.ipynb) tries PC on a hundred larger networks.

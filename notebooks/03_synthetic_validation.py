@@ -31,11 +31,11 @@ import seaborn as sns
 from scipy import sparse
 
 import basketlab as bl
-from basketlab import plots
 from basketlab.baskets.simulate import SPARSE_SHARE, random_world
 from basketlab.demand.regression import Moments
 from basketlab.lab.ledger import published
 from basketlab.lab.prose import say
+from basketlab.lab.sketches import side_by_side
 
 lab = bl.Lab("03", seed=seed, profile=profile, output_dir=output_dir, alpha=alpha, repeats=repeats)
 repeats = repeats or lab.scale(4, 100)
@@ -47,7 +47,7 @@ paper = published().set_index("key")["published"]
 # The paper's Algorithm 3 draws a random network without cycles. It gives each product a base rate
 # $a_j \sim U(0, 0.5)$ and each edge an effect $\beta_{ij} \sim U(0, 1)$, such that
 # $a_j + \sum_i \beta_{ij} \le 1$. A basket then holds $j$ with chance
-# $a_j + \sum_i \beta_{ij} x_{ti}$.
+# $a_j + \sum_i \beta_{ij} x_{ti}$. ($U$ is the uniform distribution.)
 #
 # Here is a network of six products, and what PC makes of 2,000 baskets. A thicker arrow is a
 # larger effect. Each *true* edge is *missed* or *found*, and a found one is pointed *right*,
@@ -60,11 +60,8 @@ found = bl.pc(world.draw(2000, seed), alpha)
 angles = np.linspace(0, 2 * np.pi, 6, endpoint=False)
 places = dict(zip(found.products, zip(np.cos(angles), np.sin(angles), strict=True), strict=True))
 letters = dict(zip(found.products, "ABCDEF", strict=True))
-_, axes = plt.subplots(1, 2, figsize=(7.5, 3))
-for ax, title, edges in zip(axes, ["Truth", "PC"], [world.effects, found.edges], strict=True):
-    plots.draw_network(edges, ax, labels=letters, nodes=places, positions=places, legend=False)
-    ax.set_title(title)
-lab.figure("03_one_network")
+graphs = {"Truth": world.effects, "PC": found.edges}
+lab.figure("03_one_network", side_by_side(graphs, places, labels=letters, height=3))
 found.recovery(world.effects).to_frame("edges").T
 
 # %% [markdown]
@@ -110,6 +107,7 @@ def errors(world, x, links):
     return {"base rate": base / true_base - 1, "effect": both["estimate"] / both["effect"] - 1}
 
 
+# %%
 def both_ways(edges):
     flipped = edges.rename(columns={"source": "target", "target": "source"})
     return pd.concat([edges, flipped[~edges["directed"]]])
@@ -149,6 +147,7 @@ def percentages(counts):
     return 100 * pd.DataFrame({"%": share, "±": margin})
 
 
+# %%
 table_1 = pd.concat(
     {regime: percentages(rows) for regime, rows in counts.groupby("regime")}, axis=1
 )
@@ -161,7 +160,8 @@ lab.table("gaur_table_1", table_1.rename_axis("edges")).astype(object).fillna(""
 #
 # A true base rate near zero makes a huge relative error. So the paper also reports each figure
 # without the errors that lie more than three standard deviations from their mean. Errors are in
-# per cent, RMSE is their root mean square, and kurtosis is in excess of the normal's.
+# per cent, and RMSE is their root mean square. Skewness and kurtosis measure lopsidedness and
+# heavy tails; both are 0 for a normal distribution.
 
 # %%
 def summary(misses):
@@ -189,6 +189,7 @@ for number, kind, reach in [(4, "base rate", 250), (5, "effect", 100)]:
         sns.histplot(rows[rows["estimate"] == kind], x="error", hue="network", ax=ax, **bars)
         ax.set(title=f"{regime.capitalize()} regime", xlabel=f"Error of the {kind} (%)")
         ax.set(ylabel="Estimates")
+    sns.move_legend(axes[1], "center left", bbox_to_anchor=(1, 0.5))
     lab.figure(f"gaur_figure_{number}")
 
 # %% [markdown]
@@ -223,36 +224,37 @@ lab.figure("03_recovery")
 # ## What we found
 
 # %%
-for regime, name in [("printed", "as printed"), ("sparse", "sparse regime")]:
-    share, everything = table_1[regime, "%"], table_2.loc[regime, "all"]
-    trimmed = table_2.loc[regime, "without outliers"]
-    rmse = trimmed.loc["effect", "RMSE"]
-    say(
-        f"**{name.capitalize()}**, PC finds {share['found']:.1f}% of the edges, points "
-        f"{share['right']:.1f}% the right way and reverses {share['reversed']:.1f}%. Without "
-        f"outliers, the effects' RMSE is {rmse['PC']:.0f}% on its network and "
-        f"{rmse['correlation']:.0f}% on the correlation network."
-    )
-    measured = {f"table1_{row}": share[row] for row in OUT_OF if f"table1_{row}" in paper}
-    measured |= {
-        "table2_products": everything.loc[("base rate", "PC"), "n"] * 100 / repeats,
-        "table2_effects": everything.loc[("effect", "PC"), "n"] * 100 / repeats,
-        "table2_rmse_causal": everything.loc[("effect", "PC"), "RMSE"],
-        "table2_rmse_correlation": everything.loc[("effect", "correlation"), "RMSE"],
-        "table2_rmse_gain": rmse["correlation"] - rmse["PC"],
-        "figure4_bias": trimmed.loc[("base rate", "correlation"), "mean"],
-        "figure5_bias": trimmed.loc[("effect", "correlation"), "mean"],
-    }
-    note = ", chosen to resemble the tables" if regime == "sparse" else ""
-    lab.measure(measured, data=f"simulated, {name}{note}")
+for regime, name in {"printed": "As printed", "sparse": "In the sparse regime"}.items():
+    share, rmse = table_1[regime, "%"], table_2.loc[regime, ("without outliers", "RMSE")]
+    on_pc, on_rival = (rmse.get(("effect", network)) for network in ("PC", "correlation"))
+    text = f"**{name}**, PC finds {share['found']:.1f}% of the edges, points {share['right']:.1f}% "
+    text += f"the right way and reverses {share['reversed']:.1f}%. "
+    if pd.notna([on_pc, on_rival]).all():
+        text += f"Without outliers, the effects' RMSE is {on_pc:.0f}% on its network and "
+        text += f"{on_rival:.0f}% on the correlation network."
+    say(text)
+say(
+    f"**The paper** reports {paper['table1_found']}% found, {paper['table1_right']}% right "
+    f"and {paper['table1_reversed']}% reversed."
+)
 
 # %%
-gap = (table_1.xs("%", axis=1, level=1).loc["found"] - paper["table1_found"]).drop("paper").abs()
-say(
-    f"The paper reports {paper['table1_found']}% found, {paper['table1_right']}% right and "
-    f"{paper['table1_reversed']}% reversed. On edges found, the printed regime is "
-    f"{gap['printed']:.1f} points from it, and the sparse regime {gap['sparse']:.1f}."
-)
+# Our values for the ledger of notebook 15.
+labels = {"printed": "as printed", "sparse": "sparse regime, chosen to resemble the tables"}
+for regime, label in labels.items():
+    share, cell = table_1[regime, "%"], table_2.loc[regime].stack([0, 1]).get
+    rmse = {n: cell(("effect", n, "without outliers", "RMSE"), np.nan) for n in fitted_on}
+    measured = {f"table1_{row}": share[row] for row in OUT_OF if f"table1_{row}" in paper}
+    measured |= {
+        "table2_products": cell(("base rate", "PC", "all", "n")) * 100 / repeats,
+        "table2_effects": cell(("effect", "PC", "all", "n"), 0) * 100 / repeats,
+        "table2_rmse_causal": cell(("effect", "PC", "all", "RMSE")),
+        "table2_rmse_correlation": cell(("effect", "correlation", "all", "RMSE")),
+        "table2_rmse_gain": rmse["correlation"] - rmse["PC"],
+        "figure4_bias": cell(("base rate", "correlation", "without outliers", "mean")),
+        "figure5_bias": cell(("effect", "correlation", "without outliers", "mean")),
+    }
+    lab.measure(measured, data=f"simulated, {label}")
 
 # %% [markdown]
 # ## Exercises

@@ -24,26 +24,41 @@ seed = 0
 profile = "full"  # or "quick"
 output_dir = "runs/notebooks"
 theme = None  # all five themes (one if quick), or pasta, snacks, bakery, prepared, unprepared
-file = None  # your own baskets, in place of the themes
 alpha = 0.05  # level of each independence and correlation test
 subsamples = None  # 50, or 5 if quick
 threshold = 0.3  # an arrow must appear in more than this share of the subsamples
+file = None  # your own baskets, in place of the themes, read as in notebook 13
+products = None  # a file of their names and categories
+basket = None  # this and the next five name the file's columns, if their headings are unusual
+product = None
+customer = None
+category = None
+quantity = None
+channel = None
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
 import basketlab as bl
 from basketlab.baskets.simulate import World, random_world
 from basketlab.demand.comparison import Study
-from basketlab.lab.panels import load_panels, published_network, studies_by_context, tally
-from basketlab.lab.prose import listing, say
+from basketlab.lab.panels import (
+    compare_in_channels,
+    load_panels,
+    measure_in_channels,
+    published_network,
+    source,
+)
+from basketlab.lab.prose import bullets, listing, say, tally
 
-data = {"theme": theme, "file": file}
-search = {"alpha": alpha, "subsamples": subsamples, "threshold": threshold}
-lab = bl.Lab("04", seed=seed, profile=profile, output_dir=output_dir, **data, **search)
+lab = bl.Lab(
+    "04", seed=seed, profile=profile, output_dir=output_dir, theme=theme, alpha=alpha,
+    subsamples=subsamples, threshold=threshold, file=file, products=products,
+    basket=basket, product=product, customer=customer, category=category, quantity=quantity,
+    channel=channel,
+)  # fmt: skip
 
 
 # %% [markdown]
@@ -61,6 +76,9 @@ lab = bl.Lab("04", seed=seed, profile=profile, output_dir=output_dir, **data, **
 # and lower is better. The Bayesian criterion, BIC, charges $\log n$ for each coefficient instead
 # of 2. The paper does not print its formula, so “as published” below means this usual one, summed
 # over its equations. The tables' `parameters` count slopes only, as the paper's do.
+#
+# A `Study` holds some baskets and their causal network, and fits any other network to them. The
+# correlation network joins each pair whose correlation is significant at the level α.
 
 # %%
 def networks(study):
@@ -95,9 +113,10 @@ say(
 # ## The comparison as published
 #
 # The sample follows the paper: up to 500 customers, and their baskets that hold a modelled
-# product. Control variables count their other purchases. PC runs on subsamples of 100 customers,
-# and the causal network keeps the arrows that appear in more than a share `threshold` of the
-# runs. An undirected edge enters the equations at both of its ends.
+# product. Control variables count their other purchases (notebook [01](01_basket_data.ipynb)).
+# Then comes the *published protocol*. PC runs on subsamples of 100 customers, and the causal
+# network keeps the arrows that appear in more than a share `threshold` of the runs. An undirected
+# edge enters the equations at both of its ends.
 #
 # The paper's panel is private. Unless you gave a file, these are results on the Complete Journey
 # data, and not findings about shoppers.
@@ -107,6 +126,7 @@ panels = load_panels(lab)
 studies = {name: Study(p.sample, published_network(lab, p.sample)) for name, p in panels.items()}
 
 
+# %%
 def as_published(studies):
     rows = {}
     for name, study in studies.items():
@@ -127,10 +147,13 @@ def causal_wins(scores):
     return wide.pop("(c) causal") < wide.min(axis=1)
 
 
+def where(scores):
+    return tally(causal_wins(scores), "data set")
+
+
 say(
-    f"The causal network has the lowest AIC in {tally(causal_wins(published['AIC']))}, and the "
-    f"lowest BIC in {tally(causal_wins(published['BIC']))}. In the paper it has the lowest AIC "
-    "in all five themes."
+    f"The causal network has the lowest AIC in {where(published['AIC'])}, and the lowest BIC in "
+    f"{where(published['BIC'])}. In the paper it has the lowest AIC in all five themes."
 )
 
 # %% [markdown]
@@ -138,12 +161,15 @@ say(
 #
 # Each causal equation is a complete one with some slopes set to zero, so it cannot fit better.
 # Its AIC can be lower only by twice the number of slopes saved. We can hold the paper's Table 4
-# to that limit. Here is its row for pasta.
+# to that limit. We take its row for pasta.
 
 # %%
 paper = pd.DataFrame({"AIC": [669_880, 315_548], "slopes": [2_750, 56]}, ["complete", "causal"])
 saved = paper.loc["complete"] - paper.loc["causal"]
-say(f"The most it could save is {2 * saved['slopes']:,}. The table shows {saved['AIC']:,}.")
+say(
+    f"The causal network has {saved['slopes']:,} fewer slopes, so its AIC can be lower by at most "
+    f"{2 * saved['slopes']:,}. In the table it is lower by {saved['AIC']:,}."
+)
 
 # %% [markdown]
 # So the two published scores cannot both be maximum-likelihood fits to the same variables. One
@@ -169,10 +195,11 @@ lab.table("gaur_table_4_parentless", partial)
 
 # %%
 say(
-    f"Counted this way, the causal network wins in {tally(causal_wins(partial['their AIC']))} on "
-    f"0/1 purchases, and in {tally(causal_wins(partial['their AIC, scaled']))} after scaling. "
+    f"Counted this way, the causal network wins in {where(partial['their AIC'])} on 0/1 "
+    f"purchases, and in {where(partial['their AIC, scaled'])} after scaling. "
     "A change of units cannot alter the ranking when every equation is counted."
 )
+
 
 # %% [markdown]
 # ## A fairer comparison
@@ -187,7 +214,8 @@ say(
 #   blanket*: its parents, its children and their other parents.
 #
 # In both, every equation gets every control variable, so that only the links between products
-# differ. One column shows what happens if each network keeps just its own controls.
+# differ. We decided this after seeing Complete Journey's scores when each network keeps just its
+# own controls, so one column shows those too.
 #
 # Our test of the hypothesis is the *joint BIC*, the BIC with one direction for all, since BIC
 # tends to pick the true model as the sample grows. `two-way AIC` uses both directions. We also
@@ -195,22 +223,27 @@ say(
 # error that it removes.
 
 # %%
+def fair_scores(study, edges, both, held_out):
+    joint = study.fit(study.with_controls(study.one_way(edges)))
+    two_way = study.fit(study.with_controls(both))
+    return {
+        "joint AIC": joint.aic,
+        "joint BIC": joint.bic,
+        "joint BIC, own controls": study.fit(study.one_way(edges)).bic,
+        "two-way AIC": two_way.aic,
+        "as published": 100 * study.fit(edges).explained(held_out),
+        "one direction": 100 * joint.explained(held_out),
+        "both directions": 100 * two_way.explained(held_out),
+    }
+
+
+# %%
 rows = {}
 for name, study in studies.items():
     held_out = study.moments_of(panels[name].held_out)
     for network, edges in networks(study).items():
         both = study.blanket() if network == "(c) causal" else edges
-        joint = study.fit(study.with_controls(study.one_way(edges)))
-        two_way = study.fit(study.with_controls(both))
-        rows[name, network] = {
-            "joint AIC": joint.aic,
-            "joint BIC": joint.bic,
-            "joint BIC, own controls": study.fit(study.one_way(edges)).bic,
-            "two-way AIC": two_way.aic,
-            "as published": 100 * study.fit(edges).explained(held_out),
-            "one direction": 100 * joint.explained(held_out),
-            "both directions": 100 * two_way.explained(held_out),
-        }
+        rows[name, network] = fair_scores(study, edges, both, held_out)
 fair = pd.DataFrame.from_dict(rows, "index").rename_axis(["data", "network"])
 lab.table("04_joint_fit", fair.iloc[:, :4])
 
@@ -246,51 +279,50 @@ for truth, (regime, density) in worlds.items():
         for network, edges in networks(study).items():
             scores = study.fit(edges).aic, study.fit(study.one_way(edges)).bic
             rows[truth, repeat, network] = scores
+
+# %%
 scores = pd.DataFrame(rows.values(), rows.keys(), ["AIC as published", "joint BIC"])
 wins = scores.rename_axis(["world", "repeat", "network"]).apply(causal_wins)
 accepted = 100 * wins.groupby("world").mean().loc[list(worlds)]
 lab.table("04_known_answer", accepted.add_suffix(": accepts (%)"))
 
 # %% [markdown]
-# ## One context at a time
+# ## One channel at a time
 #
 # The paper's Tables 10 and 11 repeat the comparison for shop and online baskets. We split a file
 # by its `channel` column. Complete Journey has none, so there we split weekdays from weekends.
 # That demonstrates the method, and says nothing about channels.
 
 # %%
-by_context = {c: as_published(parts) for c, parts in studies_by_context(lab, panels).items()}
-for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
-    lab.table(f"gaur_table_{number}_networks", table.assign(context=context))
-if by_context:
-    display(pd.concat(by_context, axis=1))
-else:
-    say("These baskets do not have two channels of a useful size, so there is nothing to split.")
+in_channels = compare_in_channels(lab, panels, as_published, "networks")
 
 # %% [markdown]
 # ## What we found
 
 # %%
-holds = {column: tally(causal_wins(fair[column])) for column in fair.columns[:3]}
 true, false = accepted.to_dict("records")
-in_contexts = [f"{tally(causal_wins(t['AIC']))} for {c}" for c, t in by_context.items()]
-say(
-    f"- **As published**, Hypothesis 1 holds in {tally(causal_wins(published['AIC']))}. "
-    + (f"By context, it holds in {listing(in_contexts)}.\n" if by_context else "\n")
-    + f"- **By the joint BIC** it holds in {holds['joint BIC']}. If each network keeps only its "
-    f"own controls, it holds in {holds['joint BIC, own controls']}. By the joint AIC, which "
-    f"charges less for a slope, it holds in {holds['joint AIC']}. All three "
-    "take the correlation network at one test level, which Exercise 2 varies.\n"
-    "- **Among held-out customers** the causal network predicts best in "
-    f"{tally(causal_wins(-fair['both directions']))}, given its whole Markov blanket.\n"
-    f"- **In {repeats} simulations of each world**, the published test accepts a true hypothesis "
+apart = listing(f"in {where(table['AIC'])} for {name}" for name, table in in_channels.items())
+bullets(
+    f"**As published**, Hypothesis 1 holds in {where(published['AIC'])}."
+    + f" One channel at a time, it holds {apart}." * bool(in_channels),
+    f"**By the joint BIC** it holds in {where(fair['joint BIC'])}. If each network keeps only its "
+    f"own controls, it holds in {where(fair['joint BIC, own controls'])}. By the joint AIC, which "
+    f"charges less for a slope, it holds in {where(fair['joint AIC'])}.",
+    "**Among held-out customers** the causal network, with its whole Markov blanket, predicts "
+    f"best in {where(-fair['both directions'])}.",
+    f"**In {repeats} simulations of each world**, the published test accepts a true hypothesis "
     f"{true['AIC as published']:.0f}% of the time, and the joint BIC {true['joint BIC']:.0f}%. "
     f"They accept a false one {false['AIC as published']:.0f}% and {false['joint BIC']:.0f}% of "
-    "the time.\n\nNone of these scores shows that an arrow is a cause. Habits and large trips "
-    "link many products weakly, and a dense network is rewarded for picking that up."
+    "the time.",
 )
 
+# %% [markdown]
+# A tie does not count as a win. These verdicts take the correlation network at one test level,
+# which Exercise 2 varies. And none of the scores shows that an arrow is a cause. Habits and large
+# trips link many products weakly, and a dense network is rewarded for picking that up.
+
 # %%
+# Our values for the ledger of notebook 15.
 aic, slopes = (published[column].unstack("network") for column in ("AIC", "parameters"))
 measured = {
     "table4_causal_best": 100 * causal_wins(published["AIC"]).mean(),
@@ -298,11 +330,8 @@ measured = {
     "table4_causal_parameters": slopes["(c) causal"].mean(),
     "table4_correlation_parameters": slopes["(b) correlation"].mean(),
 }
-source = "your file" if file else "Complete Journey"
-lab.measure(measured, data=source)
-for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
-    share = 100 * causal_wins(table["AIC"]).mean()
-    lab.measure({f"table{number}_causal_best": share}, data=f"{source}, {context}")
+lab.measure(measured, data=source(lab))
+measure_in_channels(lab, "causal_best", {c: causal_wins(t["AIC"]) for c, t in in_channels.items()})
 
 # %% [markdown]
 # ## Exercises
@@ -313,7 +342,7 @@ for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
 # %% tags=["solution"]
 reversed_arrow = arrow.rename(columns={"source": "target", "target": "source"})
 difference = pair.fit(reversed_arrow).aic - pair.fit(arrow).aic
-say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the same covariances.")
+say(f"No. Both arrows imply the same covariances, and the AICs differ by {abs(difference):.3f}.")
 
 # %% [markdown]
 # **2.** The correlation network depends on its test level. Does a stricter level help or harm its
@@ -322,13 +351,12 @@ say(f"No. The AICs differ by {abs(difference):.6f}, as both arrows imply the sam
 # %% tags=["solution"]
 study = next(iter(studies.values()))
 found = {level: study.with_controls(study.correlated(level)) for level in (0.05, 1e-3, 1e-6)}
-fits = {level: study.fit(study.one_way(edges)) for level, edges in found.items()}
+bic = pd.Series({level: study.fit(study.one_way(edges)).bic for level, edges in found.items()})
 causal = study.fit(study.with_controls(study.one_way(study.causal()))).bic
-scored = listing(f"{fit.bic:,.0f} at {level:g}" for level, fit in fits.items())
-beaten = any(fit.bic < causal for fit in fits.values())
 say(
-    f"Its joint BIC is {scored}. The causal network's is {causal:,.0f}. So a correlation "
-    f"network {'can' if beaten else 'does not'} beat it at these levels."
+    f"Its joint BIC is {listing(f'{score:,.0f} at {level:g}' for level, score in bic.items())}. "
+    f"No level does better than {bic.idxmin():g}, where it "
+    f"{'beats' if bic.min() < causal else 'does not beat'} the causal network's {causal:,.0f}."
 )
 
 # %% [markdown]

@@ -15,34 +15,50 @@
 # categories and forget the products. Hypothesis 2 of Gaur, Kaynar and Zhu says that it cannot:
 # each edge needs an effect of its own.
 #
-# We fit their four specifications and compare them by AIC, as published. Then we test the
-# restrictions directly, and check on simulated baskets that the tests can be trusted.
+# We fit their four specifications and compare them by AIC, as published. Three of them *tie*
+# effects together, that is, restrict them to be equal. So we also test those *restrictions*
+# directly, and check on simulated baskets that the tests can be trusted.
 
 # %% tags=["parameters"]
 seed = 0
 profile = "full"  # or "quick"
 output_dir = "runs/notebooks"
 theme = None  # all five themes (one if quick), or pasta, snacks, bakery, prepared, unprepared
-file = None  # your own baskets, with a category column, in place of the themes
 alpha = 0.05  # level of each independence test, and of the tests of the restrictions
 subsamples = None  # 50, or 5 if quick
 threshold = 0.3  # an arrow must appear in more than this share of the subsamples
+file = None  # your own baskets, in place of the themes, read as in notebook 13
+products = None  # a file of their names and categories; here or in `file`, categories are needed
+basket = None  # this and the next five name the file's columns, if their headings are unusual
+product = None
+customer = None
+category = None
+quantity = None
+channel = None
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
 import basketlab as bl
 from basketlab.baskets.simulate import World, random_world
 from basketlab.demand.comparison import Study
-from basketlab.lab.panels import load_panels, published_network, studies_by_context, tally
-from basketlab.lab.prose import listing, say
+from basketlab.lab.panels import (
+    compare_in_channels,
+    load_panels,
+    measure_in_channels,
+    published_network,
+    source,
+)
+from basketlab.lab.prose import bullets, listing, say, tally
 
-data = {"theme": theme, "file": file}
-search = {"alpha": alpha, "subsamples": subsamples, "threshold": threshold}
-lab = bl.Lab("05", seed=seed, profile=profile, output_dir=output_dir, **data, **search)
+lab = bl.Lab(
+    "05", seed=seed, profile=profile, output_dir=output_dir, theme=theme, alpha=alpha,
+    subsamples=subsamples, threshold=threshold, file=file, products=products,
+    basket=basket, product=product, customer=customer, category=category, quantity=quantity,
+    channel=channel,
+)  # fmt: skip
 
 # %% [markdown]
 # ## Four specifications
@@ -104,6 +120,7 @@ panels = load_panels(lab)
 studies = {name: Study(p.sample, published_network(lab, p.sample)) for name, p in panels.items()}
 
 
+# %%
 def specifications(studies):
     rows = {}
     for name, study in studies.items():
@@ -142,6 +159,7 @@ def tests(study, edges):
     return pd.DataFrame(rows.values(), pd.Index(rows, name="specification"), columns)
 
 
+# %%
 tested = {name: tests(study, study.one_way(study.causal())) for name, study in studies.items()}
 tested = lab.table("05_tests", pd.concat(tested, names=["data"]))
 p_values = tested.filter(like=" p").map("{:.3f}".format, na_action="ignore")
@@ -155,14 +173,15 @@ tested.assign(**p_values).astype(object).fillna("–")
 # We simulate a world for each specification, with 15 products and a known network. Purchases are
 # fairly rare, as in real baskets. In world (d) all three restrictions are true. In (e) and (f)
 # only that one is, and in (c) none is. A sound test rejects a true restriction in a share α of
-# the runs, and a false one in most. We say that AIC rejects a restriction when it prefers (c).
+# the runs (its *size*), and a false one in most (its *power*). We say that AIC rejects a
+# restriction when it prefers (c).
 
 # %%
 def simulated(ends, rng):
     world = random_world(rng, sizes=[5, 5, 5], density=0.2)
     level = {"product": lambda name: name, "category": world.catalogue["category"]}
-    source, target = (level[by] for by in ends)
-    keys = [world.effects["source"].map(source), world.effects["target"].map(target)]
+    sides = zip(["source", "target"], ends, strict=True)
+    keys = [world.effects[end].map(level[by]) for end, by in sides]
     group = world.effects.groupby(keys).ngroup()
     effects = world.effects.assign(effect=rng.uniform(0.02, 0.2, len(group))[group])
     baskets = World(world.catalogue.assign(base=0.05), effects).baskets(5_000, rng)
@@ -185,68 +204,67 @@ lab.table("05_known_answer", rejected.add_suffix(" rejects (%)").assign(restrict
 
 # %%
 rates_of = {"True restrictions": rejected[is_true], "False restrictions": rejected[~is_true]}
-figure, axes = plt.subplots(1, 2, sharey=True, figsize=(7.5, 2.4))
+figure, axes = plt.subplots(1, 2, sharey=True, figsize=(8.5, 2.4))
 for ax, (title, part) in zip(axes, rates_of.items(), strict=True):
-    part.mean().plot.barh(ax=ax, title=title, xlabel="Rejected (% of simulations)", xlim=(0, 112))
+    part.mean().plot.barh(ax=ax, title=title, xlabel="Rejected (% of simulations)", xlim=(0, 118))
     ax.bar_label(ax.containers[0], fmt="%.0f", padding=8)
 axes[0].axvline(100 * alpha, color="black", linestyle=":", label="test level")
-axes[0].legend(handles=axes[0].lines[-1:], loc="center right")
+figure.legend(handles=axes[0].lines[-1:], loc="outside right center")
 lab.figure("05_size_and_power")
 
 # %% [markdown]
-# ## One context at a time
+# ## One channel at a time
 #
 # Tables 10 and 11 of the paper repeat the comparison in each sales channel. A file's `channel`
 # column is used if it has one. On Complete Journey, weekdays and weekends stand in, purely as a
 # demonstration.
 
 # %%
-by_context = {c: specifications(parts) for c, parts in studies_by_context(lab, panels).items()}
-for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
-    lab.table(f"gaur_table_{number}_specifications", table.assign(context=context))
-if by_context:
-    display(pd.concat(by_context, axis=1))
-else:
-    say("There are not two channels of a useful size here, so we skip this step.")
+in_channels = compare_in_channels(lab, panels, specifications, "specifications")
 
 
 # %% [markdown]
 # ## What we found
+#
+# The hypothesis holds where (c) has a lower AIC than every specification that ties something.
 
 # %%
 def products_win(table):
-    """Whether (c) beats every specification that ties something, where any does."""
     saved = table["parameters"].groupby("data").transform("max") - table["parameters"]
     return table["AIC above (c)"][saved > 0].groupby("data").min() > 0
 
 
-wins, p = products_win(published), tested[["likelihood ratio p", "Wald p"]].dropna()
-standing = [f"{spec[4:]} for {name}" for name, spec in p.index[p["Wald p"] >= alpha]]
+wins = products_win(published)
+fails = tested[["likelihood ratio p", "Wald p"]].dropna() < alpha
+standing = [f"{spec[4:]} for {name}" for name, spec in fails.index[~fails["Wald p"]]]
 size, power = (part.mean() for part in rates_of.values())
-on_data = (
-    f"- **As published**, product-level effects have the lowest AIC in {tally(wins)}.\n"
-    f"- **Of {len(p)} restrictions tested**, the likelihood ratio rejects "
-    f"{(p['likelihood ratio p'] < alpha).sum()} and the clustered Wald test "
-    f"{len(p) - len(standing)}. Left standing: {listing(standing)}.\n"
-)
-say(
-    (on_data if len(wins) else "- **Nothing can be tied**: no edges share their categories.\n")
-    + f"- **In simulation**, at a level of {100 * alpha:g}%, the likelihood ratio rejects "
-    f"{size['likelihood ratio']:.0f}% of true restrictions, and the Wald test {size['Wald']:.0f}%. "
-    f"They reject {power['likelihood ratio']:.0f}% and {power['Wald']:.0f}% of false ones.\n\n"
-    "On receipts the same data also chose the edges, so the p-values are only a guide."
-)
 
 # %%
-source = "your file" if file else "Complete Journey"
+by_ratio, by_wald = (tally(fails[test], "restriction") for test in fails)
+left = f" The Wald test does not reject {listing(standing)}." if standing else ""
+bullets(
+    f"**As published**, Hypothesis 2 holds in {tally(wins, 'data set')}."
+    if len(wins)
+    else "**Nothing can be tied**: that takes two edges between the same categories."
+    + " A file's categories come from `category` or `products`." * bool(file),
+    f"**Tested directly**, the likelihood ratio rejects {by_ratio}, and the clustered Wald test "
+    f"{by_wald}.{left}" * bool(len(fails)),
+    f"**In {repeats} simulations of each world**, at α = {alpha:g}, the likelihood ratio rejects "
+    f"{size['likelihood ratio']:.0f}% of true restrictions, and the Wald test {size['Wald']:.0f}%. "
+    f"They reject {power['likelihood ratio']:.0f}% and {power['Wald']:.0f}% of false ones.",
+)
+
+# %% [markdown]
+# On receipts the same data also chose the edges, so the p-values there are only a guide.
+
+# %%
+# Our values for the ledger of notebook 15.
 pooled = published.xs(RESTRICTED[0], level="specification").mean()
 measured = {"table4_category_aic": pooled["AIC above (c)"]}
 measured["table4_category_parameters"] = pooled["parameters"]
 if len(wins):
-    lab.measure(measured | {"table4_products_best": 100 * wins.mean()}, data=source)
-for number, (context, table) in zip((10, 11), by_context.items(), strict=False):
-    share = 100 * products_win(table).mean()
-    lab.measure({f"table{number}_products_best": share}, data=f"{source}, {context}")
+    lab.measure(measured | {"table4_products_best": 100 * wins.mean()}, data=source(lab))
+measure_in_channels(lab, "products_best", {c: products_win(t) for c, t in in_channels.items()})
 
 # %% [markdown]
 # ## Exercises
@@ -269,10 +287,11 @@ removed.to_frame("squared error removed (%)")
 wide = World(rates, arrows).draw(300, seed)
 results = {}
 for times in (1, 5):
-    copies, customer = pd.concat([wide] * times), np.tile(wide.index, times)
-    baskets = bl.Baskets.from_wide(copies, rates["category"][wide.columns], customer=customer)
+    copies, who = pd.concat([wide] * times), np.tile(wide.index, times)
+    baskets = bl.Baskets.from_wide(copies, rates["category"][wide.columns], customer=who)
     results[f"{times} of each"] = tests(Study(baskets, shop.network), arrows).iloc[0]
-pd.DataFrame(results).T[["likelihood ratio", "Wald"]]
+ratio, wald = (results["5 of each"] / results["1 of each"])[["likelihood ratio", "Wald"]]
+say(f"The likelihood ratio is multiplied by {ratio:.1f}, and the Wald statistic by {wald:.1f}.")
 
 # %% [markdown]
 # Next: [06](06_hypothesis_3_channels.ipynb) asks whether one sales channel has a sparser network

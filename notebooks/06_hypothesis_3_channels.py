@@ -24,33 +24,42 @@
 seed = 0
 profile = "full"  # or "quick"
 output_dir = "runs/notebooks"
-theme = None  # one theme, or None for all five
+theme = None  # all five themes (one if quick), or pasta, snacks, bakery, prepared, unprepared
 alpha = 0.05  # level of each independence test
-subsamples = None  # 50 in the full profile
-threshold = 0.3  # share of subsamples that an edge must exceed
-repeats = None  # panels in each study of size and power: 100 in the full profile
-file = None  # your own baskets
-channel = None  # the file's channel column, if its heading is not a usual one
+subsamples = None  # 50, or 5 if quick
+threshold = 0.3  # an arrow must appear in more than this share of the subsamples
+repeats = None  # panels in each study of size and power: 100, or 4 if quick
+file = None  # your own baskets, in place of the themes, read as in notebook 13
+products = None  # a file of their names and categories
+basket = None  # this and the next five name the file's columns, if their headings are unusual
+product = None
+customer = None
+category = None
+quantity = None
+channel = None
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import display
 from scipy import stats
 
 import basketlab as bl
 from basketlab import plots
-from basketlab.baskets.journey import THEMES
 from basketlab.baskets.sample import top_per_category
 from basketlab.baskets.simulate import two_channel_panel
-from basketlab.lab.prose import plain, say
+from basketlab.lab.panels import NO_CHANNELS, by_channel, load_receipts
+from basketlab.lab.prose import bullets, plain, say, tally
 from basketlab.network.channels import compare_channels
 from basketlab.network.published import edge_frequencies
 from basketlab.parallel import parallel_map
 
 lab = bl.Lab(
     "06", seed=seed, profile=profile, output_dir=output_dir, theme=theme, alpha=alpha,
-    subsamples=subsamples, threshold=threshold, repeats=repeats, file=file, channel=channel,
+    subsamples=subsamples, threshold=threshold, repeats=repeats, file=file, products=products,
+    basket=basket, product=product, customer=customer, category=category, quantity=quantity,
+    channel=channel,
 )  # fmt: skip
 subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 100)
 
@@ -59,8 +68,9 @@ subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 10
 # ## More baskets, more edges
 #
 # PC keeps an edge when a correlation is too large to be chance: when
-# $|r| > \tanh\big(z_{1-\alpha/2} / \sqrt{n - 3}\big)$, or roughly $2/\sqrt{n}$ at the 5% level. A
-# link with $r = 0.04$ clears that bar in 4,000 baskets (0.031) and falls short in 2,000 (0.044).
+# $|r| > \tanh\big(z_{1-\alpha/2} / \sqrt{n - 3}\big)$ in $n$ baskets, where $z$ is the normal
+# quantile. At the 5% level that is roughly $2/\sqrt{n}$. A link with $r = 0.04$ then clears the
+# bar in 4,000 baskets (0.031) and falls short in 2,000 (0.044).
 # So of two channels with the *same* network, the one with fewer baskets tends to show fewer
 # edges. In nine of the paper's ten comparisons, the online sample is the smaller (its Table 3).
 #
@@ -71,22 +81,27 @@ subsamples, repeats = subsamples or lab.scale(5, 50), repeats or lab.scale(4, 10
 #
 # $$t = \frac{\bar D}{s_D / \sqrt{m}}, \qquad D = \text{first count} - \text{second count},$$
 #
-# over the $m$ arrows. The paper does not say whether its test is one-sided. Ours is, as the
-# hypothesis is. The test treats the arrows as independent draws, although they all come from the
-# same customers.
+# over the $m$ arrows, where $s_D$ is the standard deviation of $D$. The paper does not say whether
+# its test is one-sided. Ours is, as the hypothesis is. The test treats the arrows as independent
+# draws, although they all come from the same customers. It has no p-value unless $D$ varies.
+
+# %%
+def arrow_counts(baskets, name, seed):
+    modelled = baskets.modelled()
+    sample = bl.paper_sample(baskets.take(baskets.trips["channel"] == name), seed=seed)
+    table, _ = edge_frequencies(sample, modelled, seed=seed, alpha=alpha, subsamples=subsamples)
+    return table.loc[modelled, modelled].stack()
+
 
 # %%
 def paired_t_test(baskets, channels, seed):
-    counts, products = [], baskets.modelled()
-    for name in channels:
-        sample = bl.paper_sample(baskets.take(baskets.trips["channel"] == name), seed=seed)
-        table, _ = edge_frequencies(sample, products, seed=seed, alpha=alpha, subsamples=subsamples)
-        counts.append(table.loc[products, products].to_numpy().ravel())
-    first, second = np.array(counts)[:, np.any(counts, axis=0)]
-    test = stats.ttest_rel(first, second, alternative="greater")
-    kept = [np.sum(count > threshold * subsamples) for count in (first, second)]
+    counts = pd.concat([arrow_counts(baskets, name, seed) for name in channels], axis=1)
+    first, second = (column for _, column in counts[counts.any(axis=1)].items())
+    varies = (first - second).nunique() > 1
+    p = stats.ttest_rel(first, second, alternative="greater").pvalue if varies else np.nan
+    kept = (counts > threshold * subsamples).sum()
     row = {"first": first.mean(), "second": second.mean(), "arrows": len(first)}
-    return row | {"kept, first": kept[0], "kept, second": kept[1], "p": test.pvalue}
+    return row | {"kept, first": kept[0], "kept, second": kept[1], "p": p}
 
 
 # %% [markdown]
@@ -94,13 +109,17 @@ def paired_t_test(baskets, channels, seed):
 #
 # `compare_channels` first makes the two samples alike. It matches each customer's baskets in one
 # channel with as many of her baskets in the other. (A customer of only one channel is matched with
-# one of the other, of like rank in number of trips.) It then counts PC's edges on each side.
-# So that chance edges do not swamp the count, it divides α by the number of pairs.
+# one of the other, of like rank in number of trips.) It then counts PC's edges in up to 5,000
+# baskets on each side. So that chance edges do not swamp the count, it divides α by the number of
+# pairs. Where the counts tie, the side with the stronger correlations leads.
 #
 # If the channel makes no difference, we may swap the two sides of any match. So we swap at random
 # $B$ times, and see how often the first channel leads by as much as it really does:
 #
 # $$p = \frac{1 + \#\{\text{swaps with at least that lead}\}}{1 + B}.$$
+#
+# So $p$ is never below $1 / (1 + B)$. $B$ is 99 in the tables and 39 in the study of size and
+# power. In the quick profile it is 19.
 
 # %%
 def permutation_test(baskets, channels, seed, permutations):
@@ -130,16 +149,16 @@ def both_tests(baskets, channels, seed=seed, permutations=99):
 # `baskets`. Each `p` is for “the first channel is denser”.
 
 # %%
-def table_5(panels, channels):
+def table_5(panels, channels, best_sellers=top_per_category):
     rows = {}
     for name, baskets in panels.items():
         for ranked_on in channels:
-            part = baskets.take(baskets.trips["channel"] == ranked_on)
-            products = part.modelled() if name == "your file" else top_per_category(part, 10)
-            rows[name, ranked_on] = both_tests(baskets.with_focus(products), channels)
+            focus = best_sellers(baskets.take(baskets.trips["channel"] == ranked_on))
+            rows[name, ranked_on] = both_tests(baskets.with_focus(focus), channels)
     return pd.DataFrame(rows).T.rename_axis(["panel", "best sellers of"])
 
 
+# %%
 truths = {"same 1": 1, "same 2": 1, "same 3": 1, "half 1": 0.5, "half 2": 0.5}
 panels = {
     name: two_channel_panel([seed, k], edges_kept=truths[name])
@@ -174,6 +193,7 @@ def trial(case):
     return both_tests(panel, ["store", "online"], draw, permutations=39).xs("p", level=1) <= 0.05
 
 
+# %%
 cases = [(setting, draw) for setting in situations.values() for draw in range(repeats)]
 outcomes = parallel_map(trial, cases, prefer=lab.scale("threads", "processes"))
 rejected = pd.DataFrame(outcomes, np.repeat(list(situations), repeats)).groupby(level=0, sort=False)
@@ -194,44 +214,38 @@ lab.figure("06_size_and_power")
 # ## Table 5 on receipts
 #
 # Last comes the same table on receipts. The channel with more baskets goes first: on Complete
-# Journey, the weekdays.
+# Journey, the weekdays. In a file we model each channel's fifty best sellers, so if it has no more
+# products than that, its two rows rest on the same baskets and products.
 
 # %%
-if file:
-    receipts = {"your file": bl.read_baskets(file, channel=channel)}
+receipts = load_receipts(lab)
+channels, real = list(by_channel(next(iter(receipts.values())))), simulated[:0]
+if channels:
+    real = table_5(receipts, channels, bl.Baskets.modelled if file else top_per_category)
+    display(lab.table("gaur_table_5", real))
 else:
-    names = [theme] if theme else lab.scale(["pasta"], THEMES)
-    receipts = {name: bl.load_theme(name) for name in names}
-    for baskets in receipts.values():
-        baskets.trips["channel"] = baskets.trips["day"]
-counted = next(iter(receipts.values())).trips.get("channel", pd.Series()).value_counts()
-channels = list(counted.index[:2])
-if len(channels) == 2:
-    real = lab.table("gaur_table_5", table_5(receipts, channels))
-else:
-    real = simulated[:0]
-    say("The file has fewer than two channels. Name its channel column with `channel`.")
-real
+    say(NO_CHANNELS)
 
 # %% [markdown]
 # ## What we found
 
 # %%
-for test, (equal, unequal, sparser, _) in rates.items():
-    say(
-        f"With no true difference, the **{test}** calls online sparser in {equal:.0f}% of "
-        f"{repeats} panels at equal trips, and in {unequal:.0f}% if online has half the trips. "
-        f"It detects a truly sparser network, at equal trips, in {sparser:.0f}%."
+found = [
+    f"With no true difference, the **{test}** calls online sparser in {equal:.0f}% of {repeats} "
+    f"panels at equal trips, and in {unequal:.0f}% if online has half the trips. It detects a "
+    f"truly sparser network, at equal trips, in {sparser:.0f}%."
+    for test, (equal, unequal, sparser, _) in rates.items()
+]
+if channels:
+    by_t, by_swaps = (tally(real[test, "p"] <= 0.05, "comparison") for test in rates)
+    found.append(
+        f"**On the receipts**, at the 5% level, the t-test calls {plain(channels[1])} sparser than "
+        f"{plain(channels[0])} in {by_t}, and the permutation test in {by_swaps}."
     )
-if len(real):
-    by_t_test, by_permutation = (real.xs("p", axis=1, level=1) <= 0.05).sum()
-    say(
-        f"On the receipts, {plain(channels[1])} is called sparser than {plain(channels[0])} in "
-        f"{by_t_test} of {len(real)} comparisons by the paired t-test, and in {by_permutation} "
-        "by the permutation test, at the 5% level."
-    )
+bullets(*found)
 
 # %%
+# Our values for the ledger of notebook 15.
 same = simulated[simulated.index.get_level_values("panel").str.startswith("same")]
 stand_in = "your file" if file else "Complete Journey, weekend for online"
 for data, table in {stand_in: real, "simulated, no true difference": same}.items():
@@ -251,7 +265,7 @@ for data, table in {stand_in: real, "simulated, no true difference": same}.items
 
 # %% tags=["solution"]
 needed = 3 + (stats.norm.isf(alpha / 2) / np.arctanh(0.02)) ** 2
-say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alpha}.")
+say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alpha:g}.")
 
 # %% [markdown]
 # **2.** Take a panel with the same network in both channels, and give *online* twice the trips.
@@ -260,7 +274,9 @@ say(f"Solving the bar for $n$ gives {np.ceil(needed):,.0f} baskets at α = {alph
 
 # %% tags=["solution"]
 reverse = two_channel_panel(seed, trips=(8, 16), customers=200, sizes=[5, 5, 5])
-both_tests(reverse, ["online", "store"]).xs("p", level=1).to_frame("p")
+for test, p in both_tests(reverse, ["online", "store"]).xs("p", level=1).items():
+    verdict = "wrongly calls" if p <= 0.05 else "does not call"
+    say(f"The {test} {verdict} the store sparser" + ("." if np.isnan(p) else f" (p = {p:.2g})."))
 
 # %% [markdown]
 # Next: [07](07_network_assortment.ipynb) turns a network into an assortment.

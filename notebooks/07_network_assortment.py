@@ -22,10 +22,17 @@ seed = 0
 profile = "full"  # or "quick"
 output_dir = "runs/notebooks"
 theme = "prepared"  # or pasta, snacks, bakery, unprepared
-file = None  # your own baskets, in place of the theme
 alpha = 0.05  # level of each independence test
 subsamples = None  # 50, or 5 if quick
 threshold = 0.3  # an arrow must appear in more than this share of the subsamples
+file = None  # your own baskets, in place of the theme, read as in notebook 13
+products = None  # a file of their names and categories
+basket = None  # this and the next five name the file's columns, if their headings are unusual
+product = None
+customer = None
+category = None
+quantity = None
+channel = None
 
 # %%
 from itertools import combinations
@@ -35,12 +42,16 @@ import pandas as pd
 
 import basketlab as bl
 from basketlab.demand.logit import CategoryLogit
-from basketlab.lab.panels import load_panels, published_network
-from basketlab.lab.prose import listing, say
+from basketlab.lab.panels import by_channel, load_panels, published_network, source
+from basketlab.lab.prose import bullets, count, listing, plain, say, tally
+from basketlab.lab.shop import product_labels
 
-data = {"theme": theme, "file": file}
-search = {"alpha": alpha, "subsamples": subsamples, "threshold": threshold}
-lab = bl.Lab("07", seed=seed, profile=profile, output_dir=output_dir, **data, **search)
+lab = bl.Lab(
+    "07", seed=seed, profile=profile, output_dir=output_dir, theme=theme, alpha=alpha,
+    subsamples=subsamples, threshold=threshold, file=file, products=products,
+    basket=basket, product=product, customer=customer, category=category, quantity=quantity,
+    channel=channel,
+)  # fmt: skip
 
 # %% [markdown]
 # ## Four products, by hand
@@ -67,7 +78,8 @@ pd.Series(pairs).sort_values(ascending=False).to_frame("sales per basket")
 #
 # Fifty products give about $5 \times 10^{13}$ assortments of twenty, so we need a solver. The
 # paper's programme (10), the *printed* form, maximises $\sum_j d_j$ subject to
-# $\sum_j y_j \le K$. With $r_j = a_j y_j + \sum_i \beta_{ij} d_i$, a binary $z_j$ and a large
+# $\sum_j y_j \le K$. Write $r_j = a_j y_j + \sum_i \beta_{ij} d_i$ for sales before they are cut
+# off at zero. With a switch $z_j$ that is 1 if $r_j$ is positive and 0 if negative, and a large
 # number $M$, it asks that
 #
 # $$d_j \le r_j + M(1 - z_j), \qquad -M(1 - z_j) \le r_j \le M z_j,$$
@@ -121,16 +133,19 @@ def fitted(baskets):
 
 
 panel, *_ = load_panels(lab).values()
-samples = {"all baskets": panel.sample} | panel.contexts()
+samples = {"all baskets": panel.sample} | by_channel(panel.sample)
 models = {name: fitted(baskets) for name, baskets in samples.items()}
 network_model, _ = models["all baskets"]
+
+# %%
 caveat = (
     "These are results on Complete Journey, not findings about shoppers. Weekdays and weekends "
     "stand in for the paper's two channels, as a demonstration."
 )
 say(
-    f"We model {len(network_model.products)} products in {len(panel.sample):,} baskets, with "
-    f"{len(network_model.effects)} effects. {'' if file else caveat}"
+    f"We model {len(network_model.products)} products in {len(panel.sample):,} baskets, with the "
+    "sample and the published protocol of notebook [04](04_hypothesis_1_networks.ipynb). The "
+    f"network has {count(len(network_model.effects), 'edge')}. {'' if file else caveat}"
 )
 
 # %% [markdown]
@@ -149,12 +164,17 @@ picks = {
     for name, (model, mnl) in models.items()
     for size in SIZES
 }
+
+# %%
 printed = {size: network_model.best_assortment(size, form="printed") for size in SIZES}
 agree = [
     abs(plan.value - network_model.value(picks["all baskets", size]["network"])) < 1e-9
     for size, plan in printed.items()
 ]
-say(f"Sizes at which the printed and tight forms sell the same: {sum(agree)} of {len(SIZES)}.")
+say(
+    f"The printed and tight forms sell the same at {tally(agree, 'size')} that we try. "
+    "These are the picks on all baskets at $K = 10$."
+)
 
 # %%
 catalogue = network_model.catalogue
@@ -167,8 +187,8 @@ lab.table("07_ten_products", ten.rename(columns={"observed": "sales per basket"}
 # The paper's Figure 8 counts the picks in each category.
 
 # %%
-category = catalogue["category"].astype("str").fillna("no category")
-picked = {(*key, by): category[picks[key][by]] for key in picks for by in ("network", "MNL")}
+kind = catalogue["category"].astype("str").fillna("no category")
+picked = {(*key, by): kind[picks[key][by]] for key in picks for by in ("network", "MNL")}
 counts = pd.concat(picked, names=["baskets", "K", "model"]).groupby(level=[0, 1, 2]).value_counts()
 counts = lab.table("gaur_figure_8", counts.unstack(fill_value=0))
 
@@ -206,6 +226,7 @@ def leads(plans, model, mnl):
     return 100 * (pd.Series(ratios) - 1)
 
 
+# %%
 def by_size(name, judges):
     return pd.DataFrame({f"K = {size}": leads(picks[name, size], *judges) for size in SIZES})
 
@@ -221,8 +242,8 @@ lab.table("gaur_table_6", table_6).map("{:+z.1f}".format)
 # ## Scored on other customers
 #
 # Part of a lead may be luck in the sample. So we keep the assortments, and score them with models
-# made afresh from customers outside the sample, search included. That removes the luck. It does
-# not remove the judge's assumptions.
+# made afresh from customers outside the sample, search included. Their luck is unrelated to
+# the choice, but the judge's assumptions remain.
 
 # %%
 held_out = by_size("all baskets", fitted(panel.held_out)).rename_axis("lead (%)")
@@ -239,29 +260,31 @@ def span(values):
 
 by_network, by_logit, by_own, over_sellers = table_6.loc["all baskets"].to_numpy()
 shared = set(picks["all baskets", 10]["network"]) & set(picks["all baskets", 10]["best sellers"])
-reached = (table_6.drop(index=table_6.index[3::4]) >= 20).to_numpy()
-say(
-    "- **The network's lead over the MNL**, on all baskets, is "
-    f"{span(by_network)} when the network is the judge, "
-    f"{span(by_logit)} when the MNL is, and {span(by_own)} when each scores its own. "
-    f"The paper's lowest figure, 20%, is reached in {reached.sum()} of {reached.size} cases.\n"
-    f"- **Its lead over the best sellers** is {span(over_sellers)}, with the network as judge. "
-    f"At $K = 10$ the two share {len(shared)} products.\n"
-    f"- **On other customers**, with the network as judge, the leads are {span(held_out.iloc[0])} "
-    f"over the MNL and {span(held_out.iloc[3])} over the best sellers.\n\n"
-    "Receipts from an unchanging range cannot say which judge is right. Notebook "
-    "[12](12_which_model_to_use.ipynb) uses simulated shoppers, whose response is known."
+reached = (table_6.drop(index=table_6.index[3::4]) >= 20).to_numpy().ravel()
+bullets(
+    f"**The network's lead over the MNL**, on all baskets, is {span(by_network)} when the network "
+    f"is the judge, {span(by_logit)} when the MNL is, and {span(by_own)} when each scores its own. "
+    f"The paper's lowest figure, 20%, is reached by {tally(reached, 'lead')} over the MNL in our "
+    "Table 6.",
+    f"**Its lead over the best sellers** is {span(over_sellers)}, with the network as judge. "
+    f"At $K = 10$ the two share {count(len(shared), 'product')}.",
+    f"**On other customers**, with the network as judge, the lead is {span(held_out.iloc[0])} over "
+    f"the MNL and {span(held_out.iloc[3])} over the best sellers.",
 )
 
+# %% [markdown]
+# Receipts from an unchanging range cannot say which judge is right. Notebook
+# [12](12_which_model_to_use.ipynb) uses simulated shoppers, whose response is known.
+
 # %%
-source = "your file" if file else "Complete Journey"
+# Our values for the ledger of notebook 15.
 for reading, lead in table_6.loc["all baskets"].head(3).iterrows():
     measured = {"table6_lead_10": lead["K = 10"], "table6_lead_mean": lead.mean()}
-    lab.measure(measured, data=f"{source}, {reading.removeprefix('over MNL, ')}")
+    lab.measure(measured, data=f"{source(lab)}, {reading.removeprefix('over MNL, ')}")
 if "Beverages" in counts:
     drinks = counts.loc["all baskets", "Beverages"].unstack("model")
     more = 100 * (drinks["network"] > drinks["MNL"]).mean()
-    lab.measure({"figure8_more_beverages": more}, data=source)
+    lab.measure({"figure8_more_beverages": more}, data=source(lab))
 
 # %% [markdown]
 # ## Exercises
@@ -270,21 +293,28 @@ if "Beverages" in counts:
 # full range? Where would the loss fall?
 
 # %% tags=["solution"]
-anchor = network_model.drop_costs()["knock_on"].idxmin()
-change = 1000 * network_model.what_if(drop=[anchor])[["own", "knock_on"]]
-change.set_axis(["own sales", "knock-on"], axis=1).rename_axis(columns="per 1,000 baskets")
+names, knock_on = product_labels(panel.sample), network_model.drop_costs()["knock_on"]
+change = -1000 * network_model.what_if(drop=[knock_on.idxmin()])["knock_on"]
+losers = [f"{names[other]} ({loss:.1f})" for other, loss in change[change > 0].head(3).items()]
+say(
+    f"{plain(names[knock_on.idxmin()])}, which takes a net {change.sum():.1f} other purchases per "
+    f"1,000 baskets. The loss falls most on {listing(losers)}."
+    if change.sum() > 0
+    else "None: in this network, dropping a product never lowers the total sales of the rest."
+)
 
 # %% [markdown]
 # **2.** The network moves few shoppers from a missing product to its neighbours. Suppose that a
 # share of them try one other product of the category. Which of the ten picks hold as that
 # `recapture` rate goes from 0 to 1, and when the customers are resampled? `stability` gives the
 # share of rates, and of refits, at which each product is picked. A pick `holds` if it stays at
-# every rate and in 90% of the refits.
+# every rate and in 90% of the refits. Without categories, only the refits apply.
 
 # %% tags=["solution"]
 network = published_network(lab, panel.sample)
 refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=seed)
-refitted.stability(size=10, recaptures=lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1]))
+shares = lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1])
+refitted.stability(size=10, recaptures=shares).rename(names)
 
 # %% [markdown]
 # Next: [08](08_markov_chain_em.ipynb) turns to the second paper, and learns substitution from

@@ -30,7 +30,7 @@ import pandas as pd
 import seaborn as sns
 
 import basketlab as bl
-from basketlab.lab.prose import listing, say
+from basketlab.lab.prose import bullets, count, listing, say
 from basketlab.lab.worlds import KINDS, logit_model, random_shoppers
 from basketlab.parallel import parallel_map
 
@@ -66,14 +66,16 @@ pd.DataFrame(rows).T.rename_axis("switching")
 #
 # ## Four worlds
 #
-# Each kind of world has two categories of six products, and room for three of each.
+# Each kind of world has two categories of six products, and room for three of each. MNL is the
+# multinomial logit of notebook [07](07_network_assortment.ipynb), and the Markov chain is that of
+# notebook [08](08_markov_chain_em.ipynb).
 #
 # | World | Its shoppers |
 # |---|---|
 # | Network | buy any number of products; a purchase makes others more likely; nobody switches |
 # | MNL | choose one product or none in each category; switchers spread in proportion to sales |
-# | Markov chain | switch along a chain; the first category's choice shapes the second's |
-# | Maximum surplus | buy what is furthest below their reservation price; no model here is true |
+# | Markov chain | go from a missing product to the next; one category's choice shapes the other's |
+# | Maximum surplus | buy what is furthest below the most they would pay; no model here is true |
 #
 # ## Seven ways to choose
 #
@@ -82,10 +84,10 @@ pd.DataFrame(rows).T.rename_axis("switching")
 # the same number of shoppers.
 #
 # *Half recaptured* is the network with one guess added: half of those who miss a product try
-# another of its category. The multinomial logit (MNL) is fitted to each kind of data. *Separate*
-# and *linked chains* are Models 1 and 2 of notebook [09](09_markov_assortment.ipynb), with the
-# default shrinkage. A record holds one choice a category, so in the network world it keeps one of
-# the purchases at random.
+# another of its category. The MNL is fitted to each kind of data. *Separate* and *linked chains*
+# are Models 1 and 2 of notebook [09](09_markov_assortment.ipynb), fitted with the defaults, which
+# pull a chain towards the MNL where data are thin. A record holds one choice a category, so in
+# the network world it keeps one of the purchases at random.
 
 # %%
 LIMIT = 3
@@ -104,6 +106,7 @@ def from_receipts(world, baskets):
     }
 
 
+# %%
 def from_records(world, records):
     models = {
         "MNL": bl.fit_choice(records, method="logit"),
@@ -147,7 +150,10 @@ trials = pd.DataFrame(rows, columns=["world", "shoppers", "number", "data", "mod
 summary = trials.groupby(["shoppers", "data", "model", "world"], sort=False)["regret"]
 summary = lab.table("12_regret", summary.agg(["mean", "sem", "max"]))
 regret = {n: summary["mean"][n].unstack(sort=False) for n in (FEW, MANY)}
-say(f"Mean regret in per cent, with its standard error, from {MANY:,} simulated shoppers:")
+say(
+    f"Mean regret in per cent over {count(len(numbers), 'world')} of each kind, with {MANY:,} "
+    f"simulated shoppers in each{' (± its standard error)' * (len(numbers) > 1)}:"
+)
 cells = summary.loc[MANY].apply(lambda row: "{mean:.1f} ± {sem:.1f}".format(**row), axis=1)
 cells.str.removesuffix(" ± nan").unstack(sort=False)
 
@@ -173,27 +179,31 @@ lab.figure("12_regret")
 
 # %%
 def leader(table):
-    name = table.mean(axis=1).idxmin()
-    worst = f", {table.loc[name].max():.1f}% in its worst world" * (table.shape[1] > 1)
-    return f"**{name}** ({table.loc[name].mean():.1f}%{worst})"
+    """The method with the least mean regret, or all that tie for it."""
+    mean = table.mean(axis=1)
+    best = table[mean < mean.min() + 1e-9]
+    worst = f"; {best.max(axis=None):.1f}% at worst" * (table.shape[1] > 1)
+    return f"{' or '.join(f'**{name}**' for name in best.index)} ({mean.min():.1f}%{worst})"
 
 
+# %%
 many, few = regret[MANY], regret[FEW]
 sellers, network = (many.loc["receipts", name] for name in ("best sellers", "network"))
-say(
-    f"- Stocking the best sellers gives away {sellers.min():.1f}% to {sellers.max():.1f}% of the "
-    "revenue, depending on the world.\n"
-    f"- The network gives away {network['network']:.1f}% in its own world, and up to "
+bullets(
+    f"Stocking the best sellers gives away {sellers.min():.1f}% to {sellers.max():.1f}% of the "
+    "revenue, depending on the world.",
+    f"The network gives away {network['network']:.1f}% in its own world, and up to "
     f"{network.drop('network').max():.1f}% in the others. Worlds where it beats the best sellers "
-    f"on average: {listing(network.index[network < sellers])}.\n"
-    f"- With receipts alone, the winner is {leader(many.loc['receipts'])}. With choice "
-    f"records it is {leader(many.loc['records'])}."
+    f"on average: {listing(network.index[network < sellers - 1e-9])}.",
+    f"With receipts alone, the least regret comes from {leader(many.loc['receipts'])}. With "
+    f"choice records it comes from {leader(many.loc['records'])}.",
 )
 
 # %% [markdown]
 # ### Which model suits which data
 #
-# Each entry names the method with the least mean regret, which is in brackets.
+# Each entry names the method with the least mean regret. In brackets is that regret and, where
+# several kinds of world are pooled, its mean in the worst of them.
 
 # %%
 SHOPPERS = {
@@ -201,10 +211,8 @@ SHOPPERS = {
     "pick one of a kind, and switch if it is missing": list(KINDS[1:]),
     "could be either": list(KINDS),
 }
-lines = [
-    "| You have | Your shoppers | Best with much data | Best with little |",
-    "|---|---|---|---|",
-]
+lines = [f"| You have | Your shoppers | Best with {MANY:,} shoppers | Best with {FEW} |"]
+lines.append("|---|---|---|---|")
 for data, label in {"receipts": "receipts only", "records": "offers and choices"}.items():
     for habit, kinds in SHOPPERS.items():
         advice = " | ".join(leader(table.loc[data][kinds]) for table in (many, few))

@@ -34,7 +34,7 @@ import basketlab as bl
 from basketlab import plots
 from basketlab.exports import write_csv
 from basketlab.lab.ledger import beside_ours
-from basketlab.lab.prose import listing, say
+from basketlab.lab.prose import count, listing, say
 
 lab = bl.Lab("15", seed=seed, profile=profile, output_dir=output_dir)
 pd.set_option("display.max_rows", None)
@@ -54,7 +54,9 @@ pd.set_option("display.max_rows", None)
 # | private | A fact about the paper's own panel | never | not testable |
 #
 # One generator, notebook 03's *sparse regime*, was *tuned*: it was chosen to resemble the first
-# paper's tables. Its agreement with them proves nothing, so we call that not testable.
+# paper's tables. Its agreement with them proves nothing, so where it would count as reproduced we
+# call it not testable. Its other verdicts stand. We added this clause after seeing the first
+# ledger, and it can only take a “reproduced” away.
 
 # %%
 def verdict(kind, published, reproduced, tuned=False, slack=1.0):
@@ -96,19 +98,17 @@ write_csv(ledger[columns], lab.folder / "claims.csv")
 # %%
 borrowed = sorted(set(ledger.loc[ledger["rerun"].eq(False), "notebook"]))
 if borrowed:
-    say(f"This folder has no results of {listing(borrowed)}, so their committed results stand.")
-if profile == "quick":
+    which = f"{count(len(borrowed), 'notebook')} ({listing(borrowed)})"
+    say(f"This folder lacks the results of {which}, so the committed ones stand in those rows.")
+if profile == "quick" and ledger["rerun"].eq(True).any():
     say("This is the quick profile. Its small samples check the code, and not the papers.")
 
 
+# %%
 def show(paper):
     rows = ledger[ledger["paper"] == paper].set_index(["exhibit", "claim", "published", "data"])
-    return (
-        rows[["reproduced", "verdict", "notebook"]]
-        .rename(columns={"reproduced": "ours"})
-        .astype(object)
-        .fillna("")
-    )
+    rows = rows[["reproduced", "verdict", "notebook"]].rename(columns={"reproduced": "ours"})
+    return rows.astype(object).fillna("")
 
 
 # %% [markdown]
@@ -134,12 +134,14 @@ tally = tally.fillna(0)
 colours = [plots.PALETTE[k] for k in (0, 5, 4, 3)]
 tally[::-1].plot.barh(stacked=True, color=colours, width=0.75, figsize=(7.5, 5))
 plt.gca().set(xlabel="Rows of the ledger", ylabel="Exhibit")
+plt.gca().locator_params(axis="x", integer=True)
+plt.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 lab.figure("15_verdicts")
 
 # %%
 for paper, rows in ledger.groupby("paper"):
     counts = rows["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
-    parts = [f"{count} {name}" for name, count in counts.items()]
+    parts = [f"{number} {name}" for name, number in counts.items()]
     say(f"**{paper.capitalize()}**, {len(rows)} rows: {listing(parts)}.")
 
 # %% [markdown]

@@ -52,6 +52,12 @@ def test_a_runs_own_measurements_replace_the_committed_ones(lab):
     assert rows[["published", "reproduced", "rerun"]].to_numpy().tolist() == [[97.37, 12.5, True]]
 
 
+def test_a_value_that_could_not_be_measured_is_missing_in_the_ledger(lab):
+    lab.measure({"table1_found": None, "table1_right": 3}, data="made up")
+    ours = beside_ours(lab.folder).set_index("key")["reproduced"]
+    assert pd.isna(ours["table1_found"]) and ours["table1_right"] == 3
+
+
 def test_every_claim_has_its_own_key_and_a_known_kind():
     claims = published()
     assert claims["key"].is_unique and claims["published"].notna().all()

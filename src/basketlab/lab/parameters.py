@@ -26,6 +26,10 @@ Parents = Annotated[dict[str, str], BeforeValidator(from_json)]
 Limits = Annotated[dict[str, Annotated[int, Field(ge=0)]], BeforeValidator(from_json)]
 Size = Annotated[int, Field(ge=1)]
 FILES = ("file", "products", "prices")
+_READING = {
+    *("products", "layout", "basket", "product", "customer", "category", "quantity", "price"),
+    *("channel", "name", "covariates", "encoding", "separator", "decimal", "sheet"),
+}
 
 
 class Parameters(BaseModel):
@@ -75,6 +79,10 @@ class Parameters(BaseModel):
     parents: Parents | None = Field(None, description="The category that leads to each category")
     setting: Literal["offline", "online"] | None = Field(None, description="When offers are made")
     robust: bool | None = Field(None, description="Plan for the worst plausible model")
+
+    def reading(self) -> dict[str, Any]:
+        """How ``file`` is to be read, as keywords of ``read_baskets``."""
+        return self.model_dump(include=_READING, exclude_none=True)
 
 
 def validate(values: Mapping[str, Any]) -> Parameters:

@@ -11,6 +11,11 @@ def say(markdown: str) -> None:
     display(Markdown(markdown))
 
 
+def bullets(*points: str) -> None:
+    """Show a list of findings. An empty one is left out."""
+    say("\n".join(f"- {point}" for point in points if point))
+
+
 def plain(text: object) -> str:
     """Text that Markdown, HTML and MathJax all show as typed."""
     flat = " ".join(str(text).split())
@@ -26,3 +31,21 @@ def listing(names: Iterable[object], none: str = "none") -> str:
     *first, last = [plain(name) for name in names] or [none]
     comma = "; " if any("," in name for name in [*first, last]) else ", "
     return f"{comma.join(first)} and {last}" if first else last
+
+
+def count(number: int, thing: str) -> str:
+    """As in "no links", "1 link" and "2 links"."""
+    return f"{f'{number:,}' if number else 'no'} {thing}{'' if number == 1 else 's'}"
+
+
+def tally(holds: Iterable[object], thing: str) -> str:
+    """For how many things something holds, as in "2 of the 5 themes" and "all 5 themes"."""
+    flags = [bool(flag) for flag in holds]
+    if len(flags) < 2:
+        return f"the one {thing}" if any(flags) else f"no {thing}"
+    held, things = sum(flags), count(len(flags), thing)
+    if len(flags) == 2 and held != 1:
+        return f"both {thing}s" if held else f"neither {thing}"
+    if held == len(flags):
+        return f"all {things}"
+    return f"{f'{held:,}' if held else 'none'} of the {things}"

@@ -32,7 +32,7 @@ class Lab:
         self.notebook = notebook
         self.parameters = validate(parameters)
         self.folder = Path(self.parameters.output_dir)
-        self._measured: dict[tuple[str, str], float] = {}
+        self._measured: dict[tuple[str, str], float | None] = {}
         plots.use_style()
         pd.set_option("display.float_format", _number, "display.html.use_mathjax", False)
         pd.set_option("display.max_colwidth", None, "display.max_columns", None)
@@ -60,13 +60,15 @@ class Lab:
         display(figure)
         plt.close(figure)
 
-    def measure(self, values: Mapping[str, float], *, data: str) -> None:
-        """Record our values for the ledger, by the claims' keys in ``data/published``."""
-        self._measured |= {(key, data): float(value) for key, value in values.items()}
+    def measure(self, values: Mapping[str, float | None], *, data: str) -> None:
+        """Record our values for the ledger, by the claims' keys in ``data/published``.
+
+        A value of None or NaN could not be measured, and its claim is not testable.
+        """
+        self._measured |= {(key, data): value for key, value in values.items()}
         rows = [(key, data, value) for (key, data), value in self._measured.items()]
-        self.table(
-            f"measured_{self.notebook}", pd.DataFrame(rows, columns=["key", "data", "value"])
-        )
+        table = pd.DataFrame(rows, columns=["key", "data", "value"]).astype({"value": float})
+        self.table(f"measured_{self.notebook}", table)
 
     def cached(self, function: Function) -> Function:
         """A package function whose results this folder's notebooks share.
