@@ -22,9 +22,7 @@ def small_model(seed):
         rows = c.rows**2 * (random.random(c.rows.shape) < 0.75)
         rows[:, :, 0] += 0.002
         rows /= rows.sum(axis=2, keepdims=True)
-        arrival = rows[:, 0].copy()
-        rows[:, 0] = np.eye(rows.shape[1])[0]
-        categories.append(Category(c.name, arrival, rows, c.parent))
+        categories.append(Category.from_rows(c.name, rows, c.parent))
     prices = {name: np.append(0, random.uniform(-1, 10, n)) for name, n in sizes.items()}
     return bl.ChoiceModel(categories), prices
 

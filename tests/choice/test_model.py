@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 import basketlab as bl
 from basketlab.choice.category import Category
-from basketlab.choice.shelves import visits
+from basketlab.choice.shelves import traffic
 
 SAVED = Path(__file__).parent / "model_v1.json"
 
@@ -18,9 +18,11 @@ def test_probabilities_case(case):
     offer = {"primary": expected["offer_primary"], "secondary": expected["offer_secondary"]}
     assert model.joint("secondary", offer).to_numpy() == pytest.approx(np.array(expected["joint"]))
     assert model.revenue(prices, offer) == pytest.approx(expected["revenue"])
-    second = model["secondary"]
-    seen = visits(second.arrival, second.transitions, second.mask(offer["secondary"]))
-    assert seen[1] == pytest.approx(expected["secondary_visits_given_m1"])
+    seen = traffic(
+        model.categories.values(), {name: model[name].mask(offer[name]) for name in offer}
+    )
+    given_m1 = seen["secondary"][1] / sum(expected["joint"][1])
+    assert given_m1 == pytest.approx(expected["secondary_visits_given_m1"])
 
 
 def test_likelihood_is_the_log_of_the_joint_chances(case):
@@ -53,6 +55,11 @@ def test_simulated_customers_follow_the_model_down_a_tree():
     assert model.chances(flags)["c"][0] == pytest.approx(model.probabilities(offer)["c"].to_numpy())
 
 
+def test_assortments_of_the_wrong_width_are_refused():
+    with pytest.raises(bl.InputError, match="need a flag"):
+        bl.ChoiceModel.random({"a": 3}).simulate(9, assortments={"a": np.ones((2, 3), bool)})
+
+
 @pytest.mark.parametrize(
     ("arrival", "transitions", "message"),
     [
@@ -73,7 +80,9 @@ def test_a_spark_matrix_needs_a_row_for_no_purchase():
         bl.ChoiceModel.two_category([0, 1], [[1, 0], [1, 0]], [[0, 1]], [[1, 0], [1, 0]])
 
 
-@pytest.mark.parametrize("products", [3, ["007", "7", '$5 "deal"', "=1+1", "a\\b", "é"]])
+@pytest.mark.parametrize(
+    "products", [3, np.arange(5, 8), ["007", "7", '$5 "deal"', "=1+1", "a\\b", "é"]]
+)
 def test_a_saved_model_is_the_same_model(tmp_path, products):
     model = bl.ChoiceModel.random({"a": products, "b": 2}, {"b": "a"})
     model.save(tmp_path / "model.json")
@@ -91,7 +100,11 @@ def test_version_1_still_opens():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "Upgrade"), ({"format": "basketlab.demand"}, "not a choice model")],
+    [
+        ({"version": 2}, "Upgrade"),
+        ({"categories": [{"name": "a", "arrival": {}, "transitions": 1}]}, "square matrix"),
+        ({"format": "basketlab.demand"}, "not a choice model"),
+    ],
 )
 def test_other_files_are_refused(tmp_path, change, message):
     (tmp_path / "other.json").write_text(json.dumps(json.loads(SAVED.read_text()) | change))

@@ -73,14 +73,14 @@ def test_offers_may_be_lists(tmp_path, form):
         getattr(frame, f"to_{form.replace('xlsx', 'excel')}")(path, index=False)
     records = bl.read_records(frame if form == "frame" else path)
     assert records.categories["products"].products == ("1", "2", "10")
-    assert records.shares.chosen.tolist() == [2, 0, 0, 1]
+    assert records.groups("products")[0].counts.sum(axis=0).tolist() == [2, 0, 0, 1]
 
 
 def test_ids_stay_text(saved):
     text = "a_offered,a_choice\n007|7|NA|1e5|0,NA\n007|7,007\n0|7,0\nx|X,X\n"
-    chosen = bl.read_records(saved(text)).shares.chosen["a"]
-    assert len(chosen) == 8
-    assert set(chosen[chosen > 0].index) == {"NA", "007", "0", "X"}
+    records = bl.read_records(saved(text))
+    assert len(records.categories["a"].products) == 7
+    assert set(records.to_frame().a_choice) == {"NA", "007", "0", "X"}
 
 
 def test_the_audit_says_what_happened_and_names_no_customer(saved):

@@ -2,6 +2,7 @@ import pytest
 
 import basketlab as bl
 from basketlab.choice import report
+from basketlab.choice.category import Category
 from basketlab.choice.records import read_prices
 from basketlab.resources import DATA
 
@@ -36,3 +37,16 @@ def test_best_sellers_go_by_sales_when_on_offer(shop):
     chosen = report.best_sellers(shop[0], {"Pasta": 1})
     assert chosen["pasta"] == ["Spaghetti"]
     assert len(chosen["sauce"]) == 5
+
+
+def test_an_offer_that_nobody_meets_does_not_count():
+    """Only buyers of the dropped pasta would be shown the cheap sauce."""
+    leave, trade_up = [[1, 0, 0]] * 3, [[1, 0, 0], [1, 0, 0], [0, 1, 0]]
+    pasta = Category("pasta", [0, 0.5, 0.5], trade_up, None, ("dear", "cheap"))
+    moves = [leave, trade_up, leave]
+    sauce = Category("sauce", [[0, 0, 1]] * 3, moves, "pasta", ("dear", "cheap"))
+    model, prices = bl.ChoiceModel([pasta, sauce]), {"pasta": [0, 9, 1], "sauce": [0, 9, 1]}
+    plan = model.best_assortment(prices, setting="online")
+    assert "cheap" in plan.products["sauce"]["cheap"]
+    assert report.offers_made(model, plan)["sauce"].to_dict() == {"dear": ["dear"]}
+    assert report.by_product(model, prices, plan).stocked.tolist() == ["yes", "no"] * 2

@@ -40,6 +40,5 @@ def test_simulated_sales_match_the_true_chances():
     market = Market.random(4, seed=1)
     records = market.simulate(400_000, assortments=30, seed=5)
     expected = market.chances(market.random_offers(30, seed=5))["secondary"].mean(axis=0)
-    assert records.shares.chosen["secondary"].to_numpy() / 400_000 == pytest.approx(
-        expected, abs=0.003
-    )
+    sales = np.bincount(records.categories["secondary"].choice, records.count)
+    assert sales / 400_000 == pytest.approx(expected, abs=0.003)

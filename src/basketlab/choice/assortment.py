@@ -3,6 +3,7 @@
 import heapq
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from basketlab.choice import programs
 from basketlab.choice.shelves import (
+    Answer,
     Offers,
     Shelf,
     Values,
@@ -21,13 +23,7 @@ from basketlab.choice.shelves import (
 )
 from basketlab.solver import TimeLimitError
 
-# Offers, and a revenue that no allowed offers can beat.
-Answer = tuple[Offers, float]
 EXACT = 1e-9
-
-
-def _offers(values: dict[str, Values]) -> Offers:
-    return {name: chains.offer for name, chains in values.items()}
 
 
 def _trimmed(shelves: Sequence[Shelf], offers: Offers) -> Offers:
@@ -44,7 +40,7 @@ def _trimmed(shelves: Sequence[Shelf], offers: Offers) -> Offers:
 def _relaxed(shelves: Sequence[Shelf]) -> tuple[float, Offers, tuple[float, int, int]]:
     """The online optimum, its nearest shared offers, and the product most in dispute."""
     bound, values = leaves_to_root(shelves)
-    seen = traffic(shelves, _offers(values))
+    seen = traffic(shelves, {name: chains.offer for name, chains in values.items()})
     shared, disputes = {}, []
     for c, shelf in enumerate(shelves):
         chains = values[shelf.name]
@@ -81,15 +77,13 @@ def integer_program(shelves: Sequence[Shelf], deadline: float) -> Answer:
     bound, shared, _ = _relaxed(shelves)
     candidates = [_trimmed(shelves, shared)]
     seconds = max(deadline - time.monotonic(), 1e-3)
-    try:
+    with suppress(TimeLimitError):
         if any(shelf.box is not None for shelf in shelves):
-            offers, solution = programs.worst_case(shelves, time_limit=seconds)
+            offers, proven = programs.worst_case(shelves, seconds)
         else:
-            offers, solution = programs.dual(shelves, shared=True, time_limit=seconds)
+            offers, proven = programs.dual(shelves, shared=True, time_limit=seconds)
         candidates.insert(0, offers)
-        bound = min(bound, solution.bound)
-    except TimeLimitError:
-        pass
+        bound = min(bound, proven)
     return max(candidates, key=lambda offers: revenue_of(shelves, offers)), bound
 
 
@@ -120,4 +114,4 @@ def online(shelves: Sequence[Shelf], deadline: float) -> Answer:
         return best_values(fixed(shelf, offer), reward)
 
     revenue, values = leaves_to_root(shelves, within_size)
-    return _offers(values), revenue + shortfall
+    return {name: chains.offer for name, chains in values.items()}, revenue + shortfall

@@ -4,16 +4,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import PlainSerializer, PlainValidator
 
 from basketlab.errors import InputError, unknown
 
 NO_PURCHASE = "no purchase"
 
 Label = str | int
+Chances = Annotated[np.ndarray, PlainValidator(np.array), PlainSerializer(np.ndarray.tolist)]
 
 
 def spelt(name: object, names: Collection[str], kind: str = "category") -> str:
@@ -52,11 +54,12 @@ class Category:
 
     Index 0 is no purchase. A category with no parent has one chain, and may leave out that axis.
     One matrix of transitions may serve every m. Unnamed products are numbered from 1.
+    The fields are also the saved form, so a change to them needs a new version of it.
     """
 
     name: str
-    arrival: np.ndarray
-    transitions: np.ndarray
+    arrival: Chances
+    transitions: Chances
     parent: str | None = None
     products: tuple[Label, ...] = ()
     never_missing: tuple[Label, ...] = ()
@@ -66,7 +69,7 @@ class Category:
             arrival = np.array(self.arrival, dtype=float, ndmin=2)
             chains, size = arrival.shape
             moves = np.broadcast_to(np.array(self.transitions, dtype=float), (chains, size, size))
-        except ValueError:
+        except (TypeError, ValueError):
             raise InputError(
                 f"In {self.name!r}, give each row of arrivals a square matrix of the same width."
             ) from None
@@ -80,6 +83,13 @@ class Category:
             raise InputError(f"Category {self.name!r} needs {size - 1} different product names.")
         vars(self).update(arrival=arrival, transitions=moves.copy(), products=products)
         self._refuse_closed_loops()
+
+    @classmethod
+    def from_rows(cls, name: str, rows: np.ndarray, *others: Any) -> Self:
+        """From chains that hold their arrivals in row 0, as ``rows`` gives them."""
+        moves = rows.copy()
+        moves[:, 0] = np.eye(rows.shape[1])[0]
+        return cls(name, rows[:, 0], moves, *others)
 
     def _refuse_closed_loops(self) -> None:
         reach = (self.transitions > 0) + np.eye(len(self.outcomes))

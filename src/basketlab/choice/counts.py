@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from basketlab.choice.category import NO_PURCHASE, Label
+from basketlab.choice.category import Label
 from basketlab.errors import InputError
 
 MAX_PRODUCTS = 200
@@ -55,6 +54,16 @@ class Observed:
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, offer=self.offer[rows], choice=self.choice[rows])
+
+    def among(self, products: Sequence[Label]) -> "Observed":
+        """Numbered by another list of products, which has every one that a row was offered."""
+        place = np.append(
+            0, pd.Index(map(str, products)).get_indexer([*map(str, self.products)]) + 1
+        )
+        offers = np.zeros((len(self.offers), len(products) + 1), bool)
+        offers[:, place] = self.offers
+        offers[:, 0] = True
+        return Observed(tuple(products), offers, self.offer, place[self.choice])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,30 +123,6 @@ class Records:
         cuts = np.searchsorted(keys, sets * np.arange(1, above.offers.shape[1] if above else 1))
         tables = seen.offers[keys % sets], counts.reshape(-1, size).astype(float)
         return list(map(Groups, *(np.split(table, cuts) for table in tables)))
-
-    def among(self, name: str, products: Sequence[Label]) -> Self:
-        """The records with one category's products numbered as a model numbers them."""
-        seen = self.categories[name]
-        found = pd.Index(map(str, products)).get_indexer(list(map(str, seen.products)))
-        if (found < 0).any():
-            stranger = seen.products[found.argmin()]
-            raise InputError(f"The model has no product {stranger!r} in {name!r}. Fit it again.")
-        position = np.append(0, found + 1)
-        offers = np.zeros((len(seen.offers), len(products) + 1), bool)
-        offers[:, position] = seen.offers
-        moved = Observed(tuple(products), offers, seen.offer, position[seen.choice])
-        return replace(self, categories={**self.categories, name: moved})
-
-    @cached_property
-    def shares(self) -> pd.DataFrame:
-        """How many customers were offered each product, and how many chose it."""
-        tables = {}
-        for name, seen in self.categories.items():
-            offered = np.bincount(seen.offer, self.count, len(seen.offers)) @ seen.offers
-            chosen = np.bincount(seen.choice, self.count, len(offered))
-            table = {"offered": offered, "chosen": chosen}
-            tables[name] = pd.DataFrame(table, [NO_PURCHASE, *seen.products]).astype(int)
-        return pd.concat(tables, names=["category", "product"])
 
     def to_frame(self) -> pd.DataFrame:
         """The wide form that ``read_records`` reads, with a count column."""

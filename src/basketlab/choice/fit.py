@@ -58,11 +58,11 @@ def _unidentified(category: Category, groups: Groups) -> Iterator[tuple[Any, str
 
 def _category(data: Estimator, fits: list[Fitted]) -> Category:
     products = data.records.categories[data.name].products
-    always = data.pooled.chains[0].offers[:, 1:].all(axis=0)
+    always = np.all(data.pooled.chains[0].offers[:, 1:], axis=0)
     rows = np.array([fit.rows for fit in fits])
-    arrival = rows[:, 0].copy()
-    rows[:, 0] = np.eye(len(products) + 1)[0]
-    return Category(data.name, arrival, rows, data.parent, products, (*compress(products, always),))
+    return Category.from_rows(
+        data.name, rows, data.parent, products, (*compress(products, always),)
+    )
 
 
 def _summary(groups: Groups, fit: Fitted) -> dict[str, Any]:

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import reduce
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
-from basketlab.choice import assortment, programs, storage
+from basketlab.choice import assortment, programs
 from basketlab.choice.category import Category, by_category, parents_first, spelt
 from basketlab.choice.chain import purchase_chances
 from basketlab.choice.counts import Observed, Records, random_offers
@@ -19,9 +21,17 @@ from basketlab.choice.shelves import Offers, Shelf, revenue_of, traffic
 from basketlab.choice.shrinkage import log_likelihood
 from basketlab.errors import InputError
 from basketlab.formats import Source
+from basketlab.saved import read_document, write_document
 
 # The solver's own tolerances leave this much doubt about a proven optimum.
 PROVEN = 1e-5
+
+
+class _Saved(BaseModel):
+    format: Literal["basketlab.choice"]
+    version: Literal[1]
+    categories: list[Category]
+    buyers_only: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +109,10 @@ class ChoiceModel:
         names = {c: range(1, n + 1) if np.ndim(n) == 0 else n for c, n in products.items()}
         for name in parents_first(list(names), tree):
             size, chains = len(names[name]) + 1, len(names[tree[name]]) + 1 if name in tree else 1
-            moves = random.exponential(size=(chains, size, size)) * (1 - np.eye(size))
-            moves[:, 0] = np.eye(size)[0]
-            moves /= moves.sum(axis=2, keepdims=True)
-            arrival = random.dirichlet(np.ones(size), chains)
-            categories.append(Category(name, arrival, moves, tree.get(name), tuple(names[name])))
+            rows = random.exponential(size=(chains, size, size)) * (1 - np.eye(size))
+            rows[:, 1:] /= rows[:, 1:].sum(axis=2, keepdims=True)
+            rows[:, 0] = random.dirichlet(np.ones(size), chains)
+            categories.append(Category.from_rows(name, rows, tree.get(name), tuple(names[name])))
         return cls(categories)
 
     def __getitem__(self, name: str) -> Category:
@@ -134,86 +143,91 @@ class ChoiceModel:
         return pd.DataFrame(category.rows[m], rows, pd.Index(category.outcomes, name="to"))
 
     def _masks(self, offer: Any) -> Offers:
+        """An offer as a row of flags for each chain."""
         chosen = offer.products if isinstance(offer, ChoicePlan) else offer or {}
         masks = {name: np.ones(c.arrival.shape, bool) for name, c in self.categories.items()}
         for name, products in chosen.items():
             category = self[name]
+            mask = masks[category.name]
             if isinstance(products, Mapping) and category.parent:
-                for m, after in zip(
-                    self[category.parent].positions(products), products, strict=True
-                ):
-                    masks[category.name][m] = category.mask(products[after])
+                for after, shown in products.items():
+                    mask[self[category.parent].positions([after])] = category.mask(shown)
             else:
-                masks[category.name][:] = category.mask(products)
-            if category.forced and not masks[category.name][:, 1:].any(axis=1).all():
+                mask[:] = category.mask(products)
+            if category.forced and not mask[:, 1:].any(axis=1).all():
                 raise InputError(f"{name!r} is a forced choice, so its offer cannot be empty.")
         return masks
 
-    def _shelves(
-        self, prices: Any = None, robust: bool = False, size: Mapping[str, int] | None = None
-    ) -> list[Shelf]:
-        if prices is not None:
-            by_product = not isinstance(prices, Mapping) or all(map(np.isscalar, prices.values()))
-            if by_product and len(self.categories) == 1:
-                prices = dict.fromkeys(self.categories, prices)
-            prices = by_category(prices, self.categories, "prices")
-        shelves = []
+    def _flags(self, assortments: Offers) -> Offers:
+        """Many assortments, each a row of flags in every category."""
+        given = by_category(assortments, self.categories, "assortments")
+        offers = {name: np.ascontiguousarray(flags, bool) for name, flags in given.items()}
+        for name, flags in offers.items():
+            if flags.shape[1:] != (len(self[name].outcomes),) or not flags[:, 0].all():
+                raise InputError(f"Offers in {name!r} need a flag an outcome, the first true.")
+        return offers
+
+    def _shelves(self, prices: Any, robust: bool, limits: Mapping[str, int]) -> list[Shelf]:
+        by_product = not isinstance(prices, Mapping) or all(map(np.isscalar, prices.values()))
+        if by_product and len(self.categories) == 1:
+            prices = dict.fromkeys(self.categories, prices)
+        prices, shelves = by_category(prices, self.categories, "prices"), []
         for name, c in self.categories.items():
-            may, limit = c.mask(c.products), (size or {}).get(name, len(c.products))
+            price, moves = c.price_vector(prices[name]), c.transitions
+            may, limit = np.ones(len(price), bool), limits.get(name, len(c.products))
             # Nothing shows where these customers would go, so only a size limit can move them.
             held = c.products if c.forced else c.never_missing
             must = c.mask(held if limit >= len(c.products) else ())
-            price = np.zeros(len(may)) if prices is None else c.price_vector(prices[name])
-            bounds = c.transitions.min(axis=0), c.transitions.max(axis=0)
-            box = bounds if robust and c.parent else None
-            shelves.append(
-                Shelf(name, c.parent, c.arrival, c.transitions, price, must, may, limit, box)
-            )
+            box = (moves.min(axis=0), moves.max(axis=0)) if robust and c.parent else None
+            shelves.append(Shelf(name, c.parent, c.arrival, moves, price, must, may, limit, box))
         return shelves
+
+    def sales(self, offer: Any = None) -> dict[str, np.ndarray]:
+        """For every category, the numbers of ``joint``."""
+        masks = self._masks(offer)
+        visits = traffic(self.categories.values(), masks)
+        return {name: visits[name] * masks[name] for name in self.categories}
 
     def joint(self, name: str, offer: Any = None) -> pd.DataFrame:
         """The chance of each outcome of a category (columns) together with its parent's (rows)."""
-        masks, category = self._masks(offer), self[name]
-        chances = traffic(self._shelves(), masks)[category.name] * masks[category.name]
+        category = self[name]
         rows = pd.Index(self._afters(category.name), name=category.parent)
-        return pd.DataFrame(chances, rows, pd.Index(category.outcomes, name=category.name))
+        columns = pd.Index(category.outcomes, name=category.name)
+        return pd.DataFrame(self.sales(offer)[category.name], rows, columns)
 
     def probabilities(self, offer: Any = None) -> pd.Series:
         """The chance that a customer ends with each outcome of each category."""
-        chances = {name: self.joint(name, offer).sum() for name in self.categories}
+        sales = self.sales(offer).items()
+        chances = {name: pd.Series(joint.sum(axis=0), self[name].outcomes) for name, joint in sales}
         return pd.concat(chances, names=["category", "product"]).rename("probability")
 
-    def chances(self, offers: Offers) -> dict[str, np.ndarray]:
-        """``probabilities`` for many assortments at once, each a row of flags in every category."""
+    def chances(self, assortments: Offers) -> dict[str, np.ndarray]:
+        """``probabilities`` for many assortments at once, given as rows of flags."""
+        offers = self._flags(assortments)
         chances: dict[str, np.ndarray] = {}
         for name, category in self.categories.items():
             above = chances[category.parent].T[..., None] if category.parent else [1.0]
-            flags = np.ascontiguousarray(offers[name], bool)
-            if flags.shape[1:] != (len(category.outcomes),) or not flags[:, 0].all():
-                raise InputError(
-                    f"Offers in {name!r} need a flag for each outcome, the first true."
-                )
-            pairs = zip(above, category.rows, strict=True)
-            chances[name] = np.sum([p * purchase_chances(rows, flags) for p, rows in pairs], axis=0)
+            after = (purchase_chances(rows, offers[name]) for rows in category.rows)
+            chances[name] = reduce(np.add, map(np.multiply, above, after))
         return chances
 
     def revenue(self, prices: Any, offer: Any = None, *, robust: bool = False) -> float:
         """Expected revenue per customer, or with ``robust`` its worst case over the box."""
-        return revenue_of(self._shelves(prices, robust), self._masks(offer))
+        return revenue_of(self._shelves(prices, robust, {}), self._masks(offer))
 
     def log_likelihood(self, records: Source | Records) -> float:
         """The log of the chance of all these customers' choices."""
         records = read_records(records)
         seen = by_category(records.categories, self.categories, "records")
-        records = Records(seen, records.count)
         for name, category in self.categories.items():
-            records = records.among(name, category.products)
+            known = set(map(str, category.products))
+            if new := [product for product in seen[name].products if str(product) not in known]:
+                raise InputError(f"The model has no product {new[0]!r} in {name!r}. Fit it again.")
+            seen[name] = seen[name].among(category.products)
+        records = Records(seen, records.count)
         return sum(
-            log_likelihood(rows, groups)
+            sum(map(log_likelihood, category.rows, records.groups(name, category.parent)))
             for name, category in self.categories.items()
-            for rows, groups in zip(
-                category.rows, records.groups(name, category.parent), strict=True
-            )
         )
 
     def simulate(
@@ -228,7 +242,7 @@ class ChoiceModel:
         in which each product is offered with chance ``offered``."""
         random = np.random.default_rng(seed)
         if isinstance(assortments, Mapping):
-            offers = by_category(assortments, self.categories, "assortments")
+            offers = self._flags(assortments)
         else:
             offers = {
                 name: random_offers(len(category.products), assortments, offered, random)
@@ -240,7 +254,7 @@ class ChoiceModel:
         count = count[offer]
         observed: dict[str, Observed] = {}
         for name, category in self.categories.items():
-            flags = np.ascontiguousarray(offers[name], bool)
+            flags = offers[name]
             after = observed[category.parent].choice if category.parent else np.zeros(len(offer))
             chances = np.empty((len(offer), flags.shape[1]))
             for m, rows in enumerate(category.rows):
@@ -289,35 +303,37 @@ class ChoiceModel:
             time_limit: seconds after which the best plan so far is returned with its gap.
         """
         online = spelt(setting, ["offline", "online"], "setting") == "online"
-        shelves = self._shelves({} if prices is None else prices, robust, self._limits(size))
-        plain_lp = online and size is None and not robust
-        usable = ["auto", *["primal", "dual"] * plain_lp, *["milp"] * (not online)]
-        method = spelt(method, usable, "method for these options:")
-        if method in ("primal", "dual"):
-            offers, solution = getattr(programs, method)(shelves)
-            bound = solution.bound
-        else:
-            search = assortment.online if online else assortment.offline
-            search = assortment.integer_program if method == "milp" else search
-            offers, bound = search(shelves, time.monotonic() + time_limit)
+        shelves = self._shelves(prices, robust, self._limits(size))
+        deadline = time.monotonic() + time_limit
+        search = assortment.online if online else assortment.offline
+        routes = {"auto": lambda: search(shelves, deadline)}
+        if not online:
+            routes["milp"] = lambda: assortment.integer_program(shelves, deadline)
+        elif size is None and not robust:
+            routes["primal"] = lambda: programs.primal(shelves)
+            routes["dual"] = lambda: programs.dual(shelves)
+        offers, bound = routes[spelt(method, routes, "method for these options:")]()
 
         products: dict[str, Any] = {}
         for name, category in self.categories.items():
             lists = [category.names(offer) for offer in np.atleast_2d(offers[name])]
-            by_parent = online and category.parent
-            products[name] = (
-                dict(zip(self._afters(name), lists, strict=True)) if by_parent else lists[0]
-            )
+            by_parent = dict(zip(self._afters(name), lists, strict=False))
+            products[name] = by_parent if online and category.parent else lists[0]
         value = revenue_of(shelves, offers)
         gap = (bound - value) / max(abs(bound), abs(value), 1e-12)
         return ChoicePlan(products, value, gap if gap > PROVEN else 0.0, offers)
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON. It holds no records."""
-        storage.write(Path(path), self.categories.values(), self.buyers_only)
+        content = {
+            "categories": map(asdict, self.categories.values()),
+            "buyers_only": self.buyers_only,
+        }
+        document = _Saved.model_validate({"format": "basketlab.choice", "version": 1} | content)
+        write_document(Path(path), document, indent=None)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a model that ``save`` wrote, in this release or an earlier one."""
-        categories, buyers_only = storage.read(Path(path))
-        return cls(categories, buyers_only=buyers_only)
+        saved = read_document(Path(path), _Saved, "choice")
+        return cls(saved.categories, buyers_only=saved.buyers_only)

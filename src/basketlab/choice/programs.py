@@ -1,15 +1,12 @@
-"""The assortment problem in PuLP: the paper's primal and dual, corrected, and their integer forms.
-
-Each function takes a tree of shelves and returns its offers and the solver's verdict.
-"""
+"""The paper's primal and dual in PuLP, corrected, and their integer forms, for any tree."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pulp
 
-from basketlab.choice.shelves import Offers, Shelf, leaves_to_root
-from basketlab.solver import Solution, solve
+from basketlab.choice.shelves import Answer, Offers, Shelf, leaves_to_root
+from basketlab.solver import solve
 
 
 def _variables(
@@ -52,7 +49,7 @@ def _sparked(
     )
 
 
-def primal(shelves: Sequence[Shelf]) -> tuple[Offers, Solution]:
+def primal(shelves: Sequence[Shelf]) -> Answer:
     """The least values h that are no lower than selling, and no lower than passing on."""
     problem = pulp.LpProblem("values", pulp.LpMinimize)
     worth = {
@@ -75,8 +72,7 @@ def primal(shelves: Sequence[Shelf]) -> tuple[Offers, Solution]:
         name: _read(worth[name]) <= np.array([r.value() for r in reward]) + 1e-9
         for name, reward in rewards.items()
     }
-    value = _sparked(shelves, worth, None, 0).value()
-    return offers, Solution(value, 0.0, True, value)
+    return offers, _sparked(shelves, worth, None, 0).value()
 
 
 def _flow_bounds(shelf: Shelf) -> tuple[np.ndarray, np.ndarray]:
@@ -90,9 +86,7 @@ def _flow_bounds(shelf: Shelf) -> tuple[np.ndarray, np.ndarray]:
     return most_visits / np.diagonal(returns, axis1=1, axis2=2), most_visits
 
 
-def dual(
-    shelves: Sequence[Shelf], *, shared: bool = False, time_limit: float | None = None
-) -> tuple[Offers, Solution]:
+def dual(shelves: Sequence[Shelf], shared: bool = False, time_limit: float | None = None) -> Answer:
     """The flows of customers that earn most. With ``shared``, one offer serves all of a shelf."""
     problem = pulp.LpProblem("flows", pulp.LpMaximize)
     sold, passed, stocked = {}, {}, {}
@@ -115,15 +109,13 @@ def dual(
                 problem += y[m, j] <= float(reach[m, 0] * sales[m, j]) * b[j]
                 problem += z[m, j] <= float(reach[m, 0] * visits[m, j]) * (1 - b[j])
     problem += pulp.lpSum(_dot(shelf.price, y) for shelf in shelves for y in sold[shelf.name])
-    solution = solve(problem, time_limit=time_limit)
+    bound = solve(problem, time_limit=time_limit).bound
     if shared:
-        return _stocked(shelves, stocked), solution
-    return {name: _read(passed[name]) <= 1e-12 for name in passed}, solution
+        return _stocked(shelves, stocked), bound
+    return {name: _read(passed[name]) <= 1e-12 for name in passed}, bound
 
 
-def worst_case(
-    shelves: Sequence[Shelf], *, time_limit: float | None = None
-) -> tuple[Offers, Solution]:
+def worst_case(shelves: Sequence[Shelf], time_limit: float) -> Answer:
     """The shared offers with the greatest values h when each row is at its worst in its box.
 
     The least of p·h over a row's box is itself a small LP, and enters through its dual.
@@ -150,5 +142,5 @@ def worst_case(
                 passed_on += spare * level - _dot((upper - lower)[j, free], below)
             problem += h[j] <= passed_on + slack * b[j]
     problem += _sparked(shelves, worth, None, 0)
-    solution = solve(problem, time_limit=time_limit)
-    return _stocked(shelves, stocked), solution
+    bound = solve(problem, time_limit=time_limit).bound
+    return _stocked(shelves, stocked), bound

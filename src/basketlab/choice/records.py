@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from basketlab.cells import MISSING, NO, TOTAL, YES, listed
-from basketlab.choice.category import NO_PURCHASE
 from basketlab.choice.counts import Observed, Records, check_size
 from basketlab.errors import InputError
 from basketlab.files import heading_key, numbers, read_table
@@ -52,6 +52,11 @@ def _refuse(cells: pd.Series, wrong: Any, problem: str) -> None:
         at = int(np.argmax(wrong))
         place = f"{cells.attrs['source']}, row {cells.index[at]}, column {cells.name!r}"
         raise InputError(f"{place}: {problem.format(repr(cells.iloc[at][:60]))}")
+
+
+def _note(audit: Audit, finding: str, category: str, names: Iterable[Any]) -> None:
+    if names := list(names):
+        audit.append((finding, len(names), f"{category}: {', '.join(names)}"))
 
 
 def _find(table: pd.DataFrame, role: str) -> str | None:
@@ -106,9 +111,8 @@ def _number_products(
         together = sum(map(len, offers)) > len(set().union(*offers))
         meant |= {name: name if together else variants[0] for name in variants}
         if variants[1:] and not together:
-            audit.append(("Spellings merged", len(variants), f"{category}: {', '.join(variants)}"))
-    if outside := sorted(set(spellings) - set(meant)):
-        audit.append(("Read as no purchase", len(outside), f"{category}: {', '.join(outside)}"))
+            _note(audit, "Spellings merged", category, variants)
+    _note(audit, "Read as no purchase", category, sorted(set(spellings) - set(meant)))
     products = tuple(sorted(set(meant.values()), key=_natural))
     return products, pd.Index(products).get_indexer(spellings.map(meant))[codes] + 1
 
@@ -144,8 +148,7 @@ def _wide_category(name: str, offered: pd.Series, chosen: pd.Series, audit: Audi
     choice = meanings[codes]
     problem = "{} was chosen but not offered. Correct the choice, or add it to the offer."
     _refuse(chosen, (choice < 0) | ~offers[offer, choice], problem)
-    if words := sorted(text for text in choices[meanings == 0] if text):
-        audit.append(("Read as no purchase", len(words), f"{name}: {', '.join(words)}"))
+    _note(audit, "Read as no purchase", name, sorted(filter(None, choices[meanings == 0])))
     return Observed(products, offers, offer, choice)
 
 
@@ -248,36 +251,27 @@ def _without_total(table: pd.DataFrame, audit: Audit) -> pd.DataFrame:
 
 def _offered_only(records: Records, audit: Audit) -> Records:
     """Nothing can be said of a product that no customer saw, so it is left out."""
-    categories = dict(records.categories)
+    categories = {}
     for name, seen in records.categories.items():
-        shown, names = seen.offers[np.unique(seen.offer)].any(axis=0), np.array(seen.products, "O")
-        if not shown[1:].any():
+        shown = np.any(seen.offers[np.unique(seen.offer), 1:], axis=0)
+        if not shown.any():
             raise InputError(f"Nothing is ever offered in {name!r}. Fill in its offers.")
-        if unseen := list(names[~shown[1:]]):
-            audit.append(
-                ("Never offered, and left out", len(unseen), f"{name}: {', '.join(unseen)}")
-            )
-            choice = shown.cumsum()[seen.choice] - 1
-            kept = tuple(names[shown[1:]])
-            categories[name] = Observed(kept, seen.offers[:, shown], seen.offer, choice)
+        _note(audit, "Never offered, and left out", name, compress(seen.products, ~shown))
+        categories[name] = seen.among([*compress(seen.products, shown)])
     return Records.collect(categories, records.count)
 
 
-def _findings(records: Records) -> Audit:
-    audit = [("Buyers only", len(records), "everybody bought something")] * records.buyers_only
-    for name, shares in records.shares.groupby("category", sort=False):
-        shares = shares.droplevel("category")
-        products, (groups,) = shares.drop(NO_PURCHASE), records.groups(name)
-        audit.append(("Offer sets", len(groups.offers), f"{name}: {len(products)} products"))
-        if not groups.counts[:, 0].any():
+def _describe(records: Records, audit: Audit) -> None:
+    if records.buyers_only:
+        audit.append(("Buyers only", len(records), "everybody bought something"))
+    for name, seen in records.categories.items():
+        products, ((offers, counts),) = seen.products, records.groups(name)
+        sales = counts.sum(axis=0)
+        audit.append(("Offer sets", len(offers), f"{name}: {len(products)} products"))
+        if not sales[0]:
             audit.append(("Forced choice", 1, f"{name}: nobody left without a purchase"))
-        for finding, which in {
-            "Never chosen, and kept": products.chosen == 0,
-            "Never missing": groups.offers[:, 1:].all(axis=0),
-        }.items():
-            if names := list(products.index[which]):
-                audit.append((finding, len(names), f"{name}: {', '.join(names)}"))
-    return audit
+        _note(audit, "Never chosen, and kept", name, compress(products, sales[1:] == 0))
+        _note(audit, "Never missing", name, compress(products, np.all(offers[:, 1:], axis=0)))
 
 
 def read_records(source: Source | Records, **options: Any) -> Records:
@@ -307,8 +301,10 @@ def read_records(source: Source | Records, **options: Any) -> Records:
     ]
     if unused := [heading for heading in table.columns if heading not in [*used, counted]]:
         audit.append(("Columns not used", len(unused), ", ".join(unused)))
-    rows = audit + notes + _findings(records)
-    return replace(records, audit=pd.DataFrame(rows, columns=["finding", "count", "detail"]))
+    _describe(records, notes)
+    return replace(
+        records, audit=pd.DataFrame(audit + notes, columns=["finding", "count", "detail"])
+    )
 
 
 def read_prices(source: Source, records: Records, **options: Any) -> Mapping[str, dict[Any, float]]:
@@ -322,11 +318,12 @@ def read_prices(source: Source, records: Records, **options: Any) -> Mapping[str
     if not (product and price):
         found = ", ".join(table.columns[:20])
         raise InputError(f"{file} needs the columns product and price. It has: {found}.")
-    table = table.assign(_amount=numbers(table[price]), _plain=table[product].map(_plain))
+    table = table.assign(_amount=numbers(table[price]))
+    places = table.groupby(table[product].map(_plain), sort=False).indices
     prices: dict[str, dict[Any, float]] = {name: {} for name in records.categories}
     for name, seen in records.categories.items():
         for item in seen.products:
-            rows = table[table._plain == _plain(str(item))]
+            rows = table.iloc[places.get(_plain(str(item)), [])]
             # Category and exact spelling only settle which of several rows is meant.
             if category and (same := rows[category].map(heading_key) == heading_key(name)).any():
                 rows = rows[same]

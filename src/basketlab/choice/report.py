@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from basketlab.choice.category import NO_PURCHASE, spelt
+from basketlab.choice.category import spelt
 from basketlab.choice.counts import Records
 from basketlab.choice.model import ChoiceModel, ChoicePlan
 
@@ -20,9 +20,13 @@ def best_sellers(records: Records, size: int | Mapping[str, int] | None) -> dict
     """The products most often chosen when on offer, up to each category's size."""
     given = size if isinstance(size, Mapping) else dict.fromkeys(records.categories, size)
     limits = {spelt(name, records.categories): limit for name, limit in given.items()}
-    rates = (records.shares.chosen / records.shares.offered).drop(NO_PURCHASE, level="product")
-    rates = rates.sort_values(ascending=False, kind="stable")
-    return {name: list(rates.xs(name).index[: limits.get(name)]) for name in records.categories}
+    chosen = {}
+    for name, seen in records.categories.items():
+        ((offers, counts),) = records.groups(name)
+        rate = counts.sum(axis=0) / np.maximum(counts.sum(axis=1) @ offers, 1)
+        order = np.argsort(-rate[1:], kind="stable")
+        chosen[name] = [seen.products[j] for j in order[: limits.get(name)]]
+    return chosen
 
 
 def lift(model: ChoiceModel, prices: Any, offer: Any, benchmark: Any) -> float:
@@ -33,26 +37,43 @@ def lift(model: ChoiceModel, prices: Any, offer: Any, benchmark: Any) -> float:
 
 def assortment_table(model: ChoiceModel, prices: Any, plan: ChoicePlan | None) -> pd.DataFrame:
     """A row for each product, and online for each outcome of its parent. Empty with no plan."""
+    columns = ["category", "after", "product", "stocked", "price", "sales_full", "sales_plan"]
     rows, online = [], False
-    for name, category in model.categories.items():
-        if plan is None:
-            break
-        chosen, price = plan.products[name], category.price_vector(prices[name])
-        full, planned = model.joint(name), model.joint(name, plan)
+    full, planned = model.sales(), model.sales(plan)
+    for name, chosen in plan.products.items() if plan else ():
+        price, sales = model[name].price_vector(prices[name]), np.array([full[name], planned[name]])
         if isinstance(chosen, dict):
             online = True
         else:
-            chosen, full, planned = (
-                {"": chosen},
-                full.sum().to_frame().T,
-                planned.sum().to_frame().T,
-            )
+            chosen, sales = {"": chosen}, sales.sum(axis=1, keepdims=True)
         for m, (after, offer) in enumerate(chosen.items()):
-            for j, product in enumerate(category.products, 1):
-                sales = 100 * full.iloc[m, j], 100 * planned.iloc[m, j]
-                rows.append((name, after, product, product in offer, price[j], *sales))
-    columns = ["category", "after", "product", "stocked", "price", "sales_full", "sales_plan"]
+            for j, product in enumerate(model[name].products, 1):
+                rows.append(
+                    (name, after, product, product in offer, price[j], *100 * sales[:, m, j])
+                )
     return pd.DataFrame(rows, columns=columns).drop(columns=[] if online else "after")
+
+
+def offers_made(model: ChoiceModel, plan: ChoicePlan) -> pd.Series:
+    """Each list of products that a customer can meet, by category and the outcome before it."""
+    made, sales = {}, model.sales(plan)
+    for name, chosen in plan.products.items():
+        by_outcome = chosen if isinstance(chosen, dict) else {"": chosen}
+        for (after, offer), row in zip(by_outcome.items(), sales[name], strict=False):
+            if row.any() or len(by_outcome) == 1:
+                made[name, after] = offer
+    return pd.Series(made, name="offer").rename_axis(["category", "after"])
+
+
+def by_product(model: ChoiceModel, prices: Any, plan: ChoicePlan) -> pd.DataFrame:
+    """``assortment_table`` in a row a product. ``stocked`` is yes, no or sometimes."""
+    totals = {"price": "first", "sales_full": "sum", "sales_plan": "sum"}
+    table = assortment_table(model, prices, plan).groupby(["category", "product"], sort=False)
+    shelf, made = table.agg(totals), offers_made(model, plan).groupby("category").agg(list)
+    shown = [{product in offer for offer in made[name]} for name, product in shelf.index]
+    words = ["sometimes" if len(ways) > 1 else "yes" if True in ways else "no" for ways in shown]
+    shelf.insert(0, "stocked", words)
+    return shelf
 
 
 def _by_demand(model: ChoiceModel, name: str) -> list[Any]:

@@ -1,12 +1,16 @@
 """The value of an offer, and the best offer when nothing ties one chain to another."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from basketlab.choice.category import Category
+
 # For each category, a flag for each outcome: one row, or one for each outcome of the parent.
 Offers = Mapping[str, np.ndarray]
+# Offers, and a revenue that no allowed offers can beat.
+Answer = tuple[Offers, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +45,6 @@ class Values:
 def _stopped(transitions: np.ndarray, offer: np.ndarray) -> np.ndarray:
     """I − D P, where D marks the missing products."""
     return np.eye(offer.shape[-1]) - transitions * ~offer[..., None]
-
-
-def visits(arrival: np.ndarray, transitions: np.ndarray, offer: np.ndarray) -> np.ndarray:
-    """The expected visits to each outcome in each chain. On offer, a visit is a sale."""
-    return np.linalg.solve(_stopped(transitions, offer).mT, arrival[..., None])[..., 0]
 
 
 def _worst_rows(box: tuple[np.ndarray, np.ndarray], worth: np.ndarray) -> np.ndarray:
@@ -105,11 +104,13 @@ def revenue_of(shelves: Sequence[Shelf], offers: Offers) -> float:
     return leaves_to_root([fixed(shelf, offers[shelf.name]) for shelf in shelves])[0]
 
 
-def traffic(shelves: Sequence[Shelf], offers: Offers) -> dict[str, np.ndarray]:
-    """Visits per customer, by parent outcome and product."""
-    seen: dict[str, np.ndarray] = {}
+def traffic(shelves: Iterable[Shelf | Category], offers: Offers) -> dict[str, np.ndarray]:
+    """Visits per customer, by parent outcome and product. On offer, a visit is a sale."""
+    visits: dict[str, np.ndarray] = {}
     for shelf in shelves:
-        seen[shelf.name] = visits(shelf.arrival, shelf.transitions, offers[shelf.name])
+        entering = shelf.arrival
         if shelf.parent is not None:
-            seen[shelf.name] *= (seen[shelf.parent] * offers[shelf.parent]).sum(axis=0)[:, None]
-    return seen
+            entering = entering * (visits[shelf.parent] * offers[shelf.parent]).sum(axis=0)[:, None]
+        stopped = _stopped(shelf.transitions, offers[shelf.name])
+        visits[shelf.name] = np.linalg.solve(stopped.mT, entering[..., None])[..., 0]
+    return visits
