@@ -33,10 +33,11 @@ decimal = None
 sheet = None
 
 # %%
+from contextlib import suppress
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from IPython.display import display
 
 import basketlab as bl
@@ -44,7 +45,8 @@ from basketlab import plots
 from basketlab.choice import report
 from basketlab.choice.records import read_prices
 from basketlab.exports import write_csv
-from basketlab.lab.prose import listing, plain, say
+from basketlab.lab.prose import count, listing, plain, say
+from basketlab.parallel import parallel_map
 from basketlab.resources import DATA
 
 lab = bl.Lab(
@@ -57,12 +59,11 @@ plots.show_any_script()
 pd.set_option("display.max_rows", 400)
 
 # %% [markdown] tags=["notebook-only"]
-# ## From records to a chain
+# ## A café, by hand
 #
-# A record says what a customer was offered and what she chose. Here are 200 customers to check by
-# hand. With both on offer, 40 in 100 want tea. With tea missing, coffee gains 30 of those 40. So
-# $\lambda_\text{tea} = 40/100$ and $P_\text{tea, coffee} = 30/40$. Notebook
-# [08](08_markov_chain_em.ipynb) explains the general case.
+# A record says what a customer was offered and what she chose. Here are 200 customers of a café.
+# The first 100 could have tea or coffee. The others came when the tea had run out. An empty choice
+# is no purchase.
 
 # %% tags=["notebook-only"]
 cafe = pd.DataFrame(
@@ -72,169 +73,211 @@ cafe = pd.DataFrame(
         "count": [40, 50, 10, 80, 20],
     }
 )
-bl.fit_choice(cafe, shrinkage="none").table("drink").loc[["first choice", "tea"]].round(3)
+cafe
 
 # %% [markdown] tags=["notebook-only"]
-# Now we read the real file, fit the model, and find the best offer.
+# The model has a chance $\lambda_j$ that a customer first wants $j$, and a chance $P_{jk}$ that she
+# turns to $k$ if $j$ is missing. With both on offer, 40 in 100 take tea. With tea missing, coffee
+# rises from 50 to 80, and so gains 30 of those 40:
+#
+# $$\lambda_\text{tea} = \frac{40}{100}, \qquad P_\text{tea, coffee} = \frac{80 - 50}{40}.$$
+#
+# The fit agrees. Notebook [08](08_markov_chain_em.ipynb) explains the general case.
+
+# %% tags=["notebook-only"]
+drinks = bl.fit_choice(cafe, shrinkage="none")
+drinks.table("drink").loc[["first choice", "tea"]].round(3)
+
+# %% [markdown] tags=["notebook-only"]
+# Say that tea sells at 2 and coffee at 3. With both, a customer brings
+# $0.4 \times 2 + 0.5 \times 3$. With coffee alone, she brings $0.8 \times 3$.
+
+# %% tags=["notebook-only"]
+menu = {"tea": 2, "coffee": 3}
+best = drinks.best_assortment(menu)
+say(
+    f"The full menu earns {drinks.revenue(menu):.2f} per customer. The best menu has only "
+    f"{listing(best.products['drink'])}, and earns {best.value:.2f}."
+)
+
+# %% [markdown] tags=["notebook-only"]
+# ## The same steps on a file
+#
+# **Read** the records and the prices. Customers who saw and did the same are counted together.
 
 # %%
-example = given.file is None
+source, price_file, tree = given.file, given.prices, given.parents
+if source is None:
+    source, price_file = DATA / "example_choices.csv", price_file or DATA / "example_prices.csv"
+    tree = {"sauce": "pasta"} if tree is None else tree
+
 text = {"encoding": given.encoding, "decimal": given.decimal}
-source = given.file or DATA / "example_choices.csv"
 records = bl.read_records(source, separator=given.separator, sheet=given.sheet, **text)
-price_file = given.prices or (DATA / "example_prices.csv" if example else None)
 tags = read_prices(price_file, records, **text) if price_file else report.unit_prices(records)
-tree = {"sauce": "pasta"} if example and given.parents is None else given.parents
-model = bl.fit_choice(records, tree, seed=given.seed)
-aim = "revenue" if price_file else "purchases"
-
-# %%
-options = {"setting": given.setting or "offline", "size": given.size, "robust": bool(given.robust)}
-forced = model.forced
-plan = None if len(forced) == len(model.categories) else model.best_assortment(tags, **options)
-usual = report.best_sellers(records, given.size)
-benchmark = "the best sellers" if given.size else "the full range"
-assortment = report.assortment_table(model, tags, plan)
-
-lab.folder.mkdir(parents=True, exist_ok=True)
-write_csv(assortment, lab.folder / "assortment.csv")
-model.save(lab.folder / "model.json")
+records
 
 # %% [markdown] tags=["notebook-only"]
-# A model flatters its own plan. So we also split the customers into halves, plan on one half, and
-# score that plan with a model of the other. The same halves test how well each model predicts.
+# **Fit** the chains. A category with a *parent* gets one for each outcome of that parent, so that
+# the pasta in the basket can change the choice of sauce.
 
 # %%
-rivals = {"Multinomial logit": {"method": "logit"}, "Markov chain": {"seed": given.seed}}
+model = bl.fit_choice(records, tree, seed=given.seed)
+lab.folder.mkdir(parents=True, exist_ok=True)
+model.save(lab.folder / "model.json")
+model
+
+# %% [markdown] tags=["notebook-only"]
+# **Plan** the offer that earns most. If nobody was seen to leave a category, we cannot tell what
+# dropping a product would lose, and we give no advice there. The plan must beat the usual offer:
+# the full range, or under a limit on size the products most often chosen when on offer.
+
+# %%
+advised = [name for name in model.categories if name not in model.forced]
+options = {"setting": given.setting or "offline", "size": given.size, "robust": bool(given.robust)}
+plan = model.best_assortment(tags, **options) if advised else None
+usual = report.best_sellers(records, given.size)
+write_csv(report.assortment_table(model, tags, plan), lab.folder / "assortment.csv")
+
+# %% [markdown] tags=["notebook-only"]
+# **Check** it. A model flatters its own plan, since the plan leans on the model's errors. So we
+# split the customers into halves, plan on one half, and score that plan with a model of the other.
+# The same halves show whether a simpler model would predict as well.
+
+# %%
+rivals = {"Multinomial logit": {"method": "logit"}, "Markov chain": {}}
 if tree:
     rivals = {f"{name}, categories apart": rival for name, rival in rivals.items()}
-    rivals["Markov chain, categories linked"] = {"parents": tree, "seed": given.seed}
-small = sum(len(category.products) for category in model.categories.values()) <= 25
-rounds = lab.scale(1, 3) if small else 1
-splits = [records.folds(2, given.seed + k) for k in range(rounds)]
-
-
-def check(seen, unseen):
-    """Fit every rival to one half. The last of them is our model."""
-    fits = {name: bl.fit_choice(seen, **rival) for name, rival in rivals.items()}
-    scores = {name: fit.log_likelihood(unseen) / len(unseen) for name, fit in fits.items()}
-    return fits[list(rivals)[-1]], scores
+    rivals["Markov chain, categories linked"] = {"parents": tree}
+ours = list(rivals)[-1]
 
 
 # %%
+def fit_half(halves):
+    """Our model of one half, and how well each rival predicts the other."""
+    seen, unseen = halves
+    fits = {name: bl.fit_choice(seen, seed=given.seed, **rival) for name, rival in rivals.items()}
+    return fits[ours], {name: f.log_likelihood(unseen) / len(unseen) for name, f in fits.items()}
+
+
+def trial(planner, judge):
+    """The gain over the usual offer, if one half plans and the other judges."""
+    return report.lift(judge, tags, planner.best_assortment(tags, **options, time_limit=10), usual)
+
+
+# %% [markdown] tags=["notebook-only"]
+# With few customers the luck of the split matters, so we split a small file three times.
+
+# %%
+small = len(records) < 25_000 and sum(len(products) for products in tags.values()) <= 25
+splits = range(lab.scale(1, 3) if small else 1)
+halves = [pair for k in splits for pair in records.folds(2, given.seed + k)]
 scores, lifts = [], []
-try:
-    for split in splits if len(records) >= 100 else []:
-        halves, held_out = zip(*(check(*parts) for parts in split), strict=True)
-        scores += held_out
-        for planner, judge in (halves, halves[::-1]) if plan else ():
-            trial = planner.best_assortment(tags, **options, time_limit=10)
-            lifts.append(report.lift(judge, tags, trial, usual))
-except bl.InputError:  # a half has only one offer, or nobody in it left without a purchase
-    scores, lifts = [], []
-
-
-# %%
-def advice(name):
-    """One category's part of the plan, in a sentence."""
-    rows = assortment[assortment.category == name]
-    share = rows.groupby("product", sort=False).stocked.mean()
-    kept, dropped = share.index[share == 1], share.index[share == 0]
-    if share.min() == 1:
-        return f"**In {plain(name)}, keep the full range.**"
-    steps = [f"offer {listing(kept)}"] if 0 < len(kept) <= 8 else []
-    steps += [f"drop {listing(dropped if len(dropped) <= 8 else ['the rest'])}"] * bool(
-        len(dropped)
-    )
-    if len(kept) > 8 and len(dropped) > 8:
-        steps = [f"offer {len(kept)} of the {len(share)} products, as listed below"]
-    if len(some := share.index[(share > 0) & (share < 1)]):
-        which = listing(some) if len(some) <= 8 else f"{len(some)} products"
-        steps.append(f"show {which} only after some choices of {plain(model.parents[name])}")
-    return f"**In {plain(name)}, {'; '.join(steps)}.**"
-
+with suppress(bl.InputError):  # a half may have only one offer, or nobody who left
+    if len(records) >= 100:
+        fits, scores = zip(*parallel_map(fit_half, halves), strict=True)
+        pairs = [*zip(fits[::2], fits[1::2], strict=True)] if plan else []
+        lifts = [gain for a, b in pairs for gain in (trial(a, b), trial(b, a))]
 
 # %% [markdown]
 # ## What we found
 
 # %%
-source = "the made-up example" if example else "your file"
 named = len(model.categories) > 1
-ranges = [
-    f"{len(c.products)} products" + f" in {c.name}" * named for c in model.categories.values()
-]
-say(f"We read the choices of {len(records):,} customers from {source}, among {listing(ranges)}.")
-if forced:
-    say(
-        f"**No assortment is advised for {listing(forced)}.** Everybody in these records bought "
-        "something there, so they cannot show what dropping a product would lose. Add the "
-        "customers who bought nothing."
-    )
+ranges = [count(len(tags[name]), "product") + f" in {name}" * named for name in model.categories]
+origin = "your file" if given.file else "the made-up example"
+customers = count(len(records), "customer")
+say(f"We read the choices of {customers} from {origin}, among {listing(ranges)}.")
 
 # %%
+if model.forced:
+    where = "in at least one category" if model.buyers_only else "there"
+    say(
+        f"**No assortment is advised{f' for {listing(model.forced)}' * named}.** Everybody in "
+        f"these records bought something{f' {where}' * named}, so we cannot tell what dropping a "
+        "product would lose. Add the customers who bought nothing."
+    )
+
+
+# %%
+def few(products):
+    return listing(products) if len(products) <= 8 else f"{len(products)} products, listed below"
+
+
+verbs = {"yes": "offer {}", "no": "drop {}", "sometimes": "after some choices only, show {}"}
+shelf = report.by_product(model, tags, plan) if plan else None
+for name in advised:
+    groups = shelf.loc[name].groupby("stocked").groups
+    steps = [verb.format(few(groups[key])) for key, verb in verbs.items() if key in groups]
+    advice = "keep the full range" if list(groups) == ["yes"] else "; ".join(steps)
+    say(f"**In {plain(name)}, {advice}.**" if named else f"**{advice[0].upper()}{advice[1:]}.**")
+
+# %%
+aim = "Revenue" if price_file else "With no prices, we count purchases. Their number"
+gain = report.lift(model, tags, plan, usual) if plan else 0
 if plan:
-    for name in [name for name in model.categories if name not in forced]:
-        say(advice(name))
-    gain = report.lift(model, tags, plan, usual)
-    against = f", against {model.revenue(tags, usual):,.2f} from {benchmark}: **{gain:+.1%}**."
-    say(
-        f"The model expects {aim} of {model.revenue(tags, plan):,.2f} per customer"
-        + (against if abs(gain) > 1e-9 else f", from {benchmark}.")
-        + (f" In the worst case it expects {plan.value:,.2f}." if given.robust else "")
-        + ("" if plan.optimal else f" A plan up to {plan.gap:.1%} better has not been ruled out.")
-        + ("" if price_file else " With no prices file, every sale counts as 1.")
-    )
+    full = all(len(usual[name]) == len(tags[name]) for name in tags)
+    benchmark = "the full range" if full else "the best sellers"
+    against = f"against {model.revenue(tags, usual):,.2f} with {benchmark}: **{gain:+.1%}**"
+    versus = against if abs(gain) > 1e-9 else f"with {benchmark}"
+    say(f"{aim} per customer should be {model.revenue(tags, plan):,.2f}, {versus}.")
 
 # %%
-if plan and not lifts:
-    say("There are too few customers or offers to check this plan. Treat it as a guess.")
-elif plan and np.any(np.abs(lifts) > 1e-9):
-    verdict = "The gain holds up." if min(lifts) > 0 else "**A gain is not certain.**"
-    say(
-        f"{verdict} Plans made from half of the customers, and scored on the other half, changed "
-        f"{aim} by {min(lifts):+.1%} to {max(lifts):+.1%} in {len(lifts)} trials."
-    )
-
-# %%
-switches = report.switches(model)
-for row in switches[switches.switch > 0].sort_values("switch", ascending=False)[:3].itertuples():
-    say(
-        f"When {plain(row.product)} is missing{f' from {plain(row.category)}' * named}, "
-        f"{row.switch:.0%} of its customers take {plain(row.substitute)}"
-        + ("." if row.category in forced else f", and {row.leave:.0%} buy nothing in its place.")
-    )
-if unseen := [product for c in model.categories.values() for product in c.never_missing]:
-    say(
-        f"The records never show {listing(unseen)} missing, so we cannot tell where those "
-        "customers would go. Such products are never dropped, except to meet a limit on size. Then "
-        "we assume that their customers spread over the rest in proportion to demand."
-    )
+if plan and given.robust:
+    worst = f"it is {plan.value:,.2f}, and {model.revenue(tags, usual, robust=True):,.2f} with"
+    alone = "With no parent category there is no worst case to plan for, so `robust` did nothing."
+    say(f"The plan guards against the worst case. There {worst} {benchmark}." if tree else alone)
+if plan and not plan.optimal:
+    say(f"The search ran out of time. A plan up to {plan.gap:.1%} better may exist.")
 if not model.report.converged:
     say("**The fit did not converge**, so every figure here is rough.")
 
 # %%
+if plan and not lifts:
+    say("There are too few customers or offers to check this advice. Treat it as a guess.")
+elif gain > 1e-9:
+    verdict = "The gain holds up." if min(lifts) > 1e-9 else "**The gain is not certain.**"
+    say(
+        f"{verdict} In {len(lifts)} trials, we planned on half of the customers and judged on the "
+        f"other half. The change was between {min(lifts):+z.1%} and {max(lifts):+z.1%}."
+    )
+
+# %%
+switches = lab.table("14_switches", report.switches(model))
+for row in switches[switches.switch >= 0.01].nlargest(3, "switch").itertuples():
+    missing = f"When {plain(row.product)} is missing" + f" from {plain(row.category)}" * named
+    lost = "" if row.category in model.forced else f", and {row.leave:.0%} buy nothing in its place"
+    say(f"{missing}, {row.switch:.0%} of its customers take {plain(row.substitute)}{lost}.")
+
+# %%
+if constant := [p for name in advised for p in model[name].never_missing]:
+    say(
+        f"The records never show {listing(constant)} missing, so we cannot tell where those "
+        "customers would go. We drop such a product only to meet a limit on size. We then assume "
+        "that its customers spread over the other outcomes in proportion to demand."
+    )
+
+# %%
 if plan:
     say("## The assortment\n\nThe last two columns are sales per 100 customers.")
-    totals = {"stocked": "mean", "price": "first", "sales_full": "sum", "sales_plan": "sum"}
-    shown = assortment.groupby(["category", "product"], sort=False).agg(totals)
-    shown["stocked"] = shown.stocked.map({1: "yes", 0: "no"}).fillna("sometimes")
+    shown = shelf.set_axis(["stocked", "price", "full range", "this plan"], axis=1)
     with pd.option_context("display.float_format", "{:,.2f}".format):
-        display(shown.set_axis(["stocked", "price", "full range", "this plan"], axis=1))
-if "after" in assortment:
-    say("Online, each offer follows the choice before it.")
-    offers = assortment[(assortment.sales_plan > 0) & assortment.category.isin(model.parents)]
-    display(offers.groupby(["category", "after"], sort=False)[["product"]].agg(", ".join))
+        display(shown if price_file else shown.drop(columns="price"))
+if plan and tree and given.setting == "online":
+    say("Online, each offer can follow the choice before it.")
+    offers = report.offers_made(model, plan).loc[list(model.parents)]
+    display(offers.map(lambda offer: ", ".join(offer) or "nothing").to_frame())
 
 # %% [markdown]
 # ## Where customers go
 #
 # Each row takes one product off a full shelf, and follows the customers who would have bought it.
-# A chart shows at most fifteen of a category's outcomes, from the most wanted down.
+# A product that the records never show missing has no row.
 
 # %%
-shown = lab.table("14_switches", switches).set_index(["category", "product"])
+shown = switches.set_index(["category", "product"])
 shown[["switch", "leave"]] = shown[["switch", "leave"]].map("{:.0%}".format)
-shown.set_axis(["main substitute", "take it", "buy nothing"], axis=1)
+shown = shown.set_axis(["main substitute", "take it", "buy nothing"], axis=1)
+shown if advised else shown.drop(columns="buy nothing")
 
 
 # %%
@@ -242,33 +285,38 @@ def short(name):
     return name if len(name) <= 28 else f"{name[:16]}…{name[-11:]}"
 
 
-def heat_map(table, name, **labels):
+def heat_map(exhibit, shares, **labels):
     """Shares in per cent, for at most the first fifteen rows and columns."""
-    table = 100 * table.iloc[:15, :15].rename(index=short, columns=short)
-    plt.figure(figsize=(3 + 0.6 * table.shape[1], 1.9 + 0.35 * len(table)))
-    ax = sns.heatmap(table, vmin=0, cmap="Greens", annot=True, fmt=".0f", cbar=False)
-    ax.set(**labels)
+    table = 100 * shares.iloc[:15, :15].rename(index=short, columns=short)
+    _, ax = plt.subplots(figsize=(3 + 0.6 * table.shape[1], 1.9 + 0.35 * len(table)))
+    ax.pcolormesh(table, vmin=0, vmax=100, cmap="Greens")
+    for i, j in np.argwhere(table.notna()):
+        share = table.iloc[i, j]
+        ink = "white" if share > 60 else "black"
+        ax.text(j + 0.5, i + 0.5, f"{share:.0f}", c=ink, ha="center", va="center", in_layout=False)
+    ax.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns, rotation=35, ha="right")
+    ax.set_yticks(np.arange(len(table)) + 0.5, table.index)
+    ax.set(ylim=(len(table), 0), frame_on=False, **labels)
     ax.grid(False)
-    plt.setp(ax.get_xticklabels(), rotation=35, ha="right")
-    plt.setp(ax.get_yticklabels(), rotation=0)
-    lab.figure(name)
+    lab.figure(exhibit)
 
 
 # %%
+if any(len(c.outcomes) > 15 for c in model.categories.values()):
+    say("Each chart stops at fifteen rows and columns, from the most wanted product down.")
 for k, name in enumerate(model.categories, 1):
-    if len(table := report.diversions(model, name)):
-        title = f"{short(name)}: % of a missing product's customers"
-        heat_map(table, f"14_switches_{k}", title=title, xlabel="They take", ylabel="Missing")
+    if len(shares := report.diversions(model, name)):
+        title = f"{short(name)}: " * named + "% of a missing product's customers"
+        heat_map(f"14_switches_{k}", shares, title=title, xlabel="They take", ylabel="Missing")
 
 # %%
 if tree:
-    say("## What one choice leads to\n\nEach row shares out its customers, with a full range.")
-elif len(model.categories) > 1:
-    say("The categories were fitted apart. To link two of them, add `--parent CHILD=PARENT`.")
+    say("## What one choice leads to\n\nEach row shares out its customers, given a full range.")
+elif named:
+    say("We fitted the categories apart. To link two, use `parents` or `--parent CHILD=PARENT`.")
 for k, (name, parent) in enumerate(model.parents.items(), 1):
-    child, parent = short(name), short(parent)
-    labels = {"xlabel": f"Choice of {child} (%)", "ylabel": f"Choice of {parent}"}
-    heat_map(report.follow_ups(model, name), f"14_spark_{k}", **labels)
+    labels = {"xlabel": f"Choice of {short(name)} (%)", "ylabel": f"Choice of {short(parent)}"}
+    heat_map(f"14_spark_{k}", report.follow_ups(model, name), **labels)
 
 # %% [markdown]
 # ## How far to trust this
@@ -278,17 +326,22 @@ for k, (name, parent) in enumerate(model.parents.items(), 1):
 # a few shops first.
 
 # %%
-if scores:
-    fit = pd.DataFrame(scores).mean().rename_axis("model").to_frame("log-likelihood per customer")
+fit = pd.DataFrame(scores).mean().rename_axis("model").rename("log-likelihood per customer")
+if scores and np.isfinite(fit).all():
+    close = "about as well" if fit.max() - fit[ours] < 0.002 else "better, so trust ours less"
+    verdict = "It predicts best" if fit.idxmax() == ours else f"“{fit.idxmax()}” predicts {close}"
     say(
         "Each model below was fitted to half of the customers and scored on the others. Nearer "
-        f"zero is better. The best is “{fit.iloc[:, 0].idxmax()}”. This report uses the last."
+        f"zero is better. Our findings come from the last. {verdict}."
     )
-    display(lab.table("14_held_out", fit).map("{:.4f}".format))
+    display(lab.table("14_held_out", fit.to_frame()).map("{:.4f}".format))
+
+# %%
 if len(gaps := model.report.unidentified):
+    some = ", at least after some choices" if (gaps["after"] != "").any() else ""
     say(
-        "The offers were too alike to settle where these products' customers go, at least after "
-        "some choices. There the model borrows from other customers, or from overall demand."
+        f"The offers were too alike to settle where these products' customers go{some}. There the "
+        "model borrows from other customers, or from overall demand."
     )
     display(gaps.groupby(["category", "product"]).reason.agg(lambda r: r.mode()[0]).to_frame())
 
@@ -301,27 +354,39 @@ lab.table("14_audit", records.audit).set_index("finding").rename_axis(None)
 # %% [markdown] tags=["notebook-only"]
 # ## Exercises
 #
-# **1.** Load the saved model. What does each category's best seller earn, if it stands alone on
-# the shelf?
+# **1.** Back in the café, coffee still sells at 3. From what price does tea earn its place on the
+# menu? Work it out from $P$, and then check.
 
 # %% tags=["solution", "notebook-only"]
-saved = bl.ChoiceModel.load(lab.folder / "model.json")
-lone = report.best_sellers(records, 1)
+worth = 3 * drinks.table("drink").loc["tea", "coffee"]
+below, above = (drinks.best_assortment(menu | {"tea": worth + step}) for step in (-0.01, 0.01))
 say(
-    f"With only {listing(name for names in lone.values() for name in names)}, we expect {aim} of "
-    f"{saved.revenue(tags, lone):,.2f} per customer. A full range gives {saved.revenue(tags):,.2f}."
+    f"A customer who finds no tea is worth {worth:.2f} in coffee. Just below that price, the best "
+    f"menu is {listing(below.products['drink'])}. Just above, it is "
+    f"{listing(above.products['drink'])}."
 )
 
 # %% [markdown] tags=["notebook-only"]
-# **2.** With no limit on size, how much more could a web shop earn, by fitting each offer to the
+# **2.** Load the saved model. What happens if only the best seller of each category is left?
+
+# %% tags=["solution", "notebook-only"]
+saved = bl.ChoiceModel.load(lab.folder / "model.json")
+lone = report.best_sellers(records, dict.fromkeys(advised, 1))
+left = listing(lone[name][0] for name in advised)
+change = f"from {saved.revenue(tags):,.2f} to {saved.revenue(tags, lone):,.2f}, with only {left}"
+say(f"{aim} per customer goes {change}." if plan else "These records cannot say who would leave.")
+
+# %% [markdown] tags=["notebook-only"]
+# **3.** With no limit on size, how much more could a web shop earn, by fitting each offer to the
 # choice before it?
 
 # %% tags=["solution", "notebook-only"]
-if plan:
+if plan and tree:
     web, store = (model.best_assortment(tags, setting=way) for way in ("online", "offline"))
-    say(f"It would gain {report.lift(model, tags, web, store):.1%}.")
+    extra = report.lift(model, tags, web, store)
+    say(f"It would gain {extra:.2%}." if extra > 1e-9 else "Nothing. One offer suits every choice.")
 else:
-    say("These records are a forced choice, so they cannot say.")
+    say("Nothing, as no category has a parent." if plan else "These records cannot say.")
 
 # %% [markdown] tags=["notebook-only"]
 # Next: [15](15_claims.ipynb) sets each published figure beside ours.
