@@ -128,8 +128,8 @@ model
 
 # %% [markdown] tags=["notebook-only"]
 # **Plan** the offer that earns most. If nobody was seen to leave a category, we cannot tell what
-# dropping a product would lose, and we give no advice there. The plan must beat the usual offer:
-# the full range, or under a limit on size the products most often chosen when on offer.
+# dropping a product would lose, and we give no advice there. We compare the plan with the usual
+# offer: the full range or, under a limit on size, the products most often chosen when on offer.
 
 # %%
 advised = [name for name in model.categories if name not in model.forced]
@@ -165,7 +165,8 @@ def trial(planner, judge):
 
 
 # %% [markdown] tags=["notebook-only"]
-# With few customers the luck of the split matters, so we split a small file three times.
+# With few customers the luck of the split matters, so in the full profile we split a small
+# file three times.
 
 # %%
 small = len(records) < 25_000 and sum(len(products) for products in tags.values()) <= 25
@@ -181,6 +182,10 @@ with suppress(bl.InputError):  # a half may have only one offer, or nobody who l
 # %% [markdown]
 # ## What we found
 
+# %% [markdown] tags=["notebook-only"]
+# The cells from here on only put those results into words, tables and charts. Their outputs are the
+# report that `basketlab choice` writes.
+
 # %%
 named = len(model.categories) > 1
 ranges = [count(len(tags[name]), "product") + f" in {name}" * named for name in model.categories]
@@ -194,13 +199,14 @@ if model.forced:
     say(
         f"**No assortment is advised{f' for {listing(model.forced)}' * named}.** Everybody in "
         f"these records bought something{f' {where}' * named}, so we cannot tell what dropping a "
-        "product would lose. Add the customers who bought nothing."
+        "product would lose. Add the customers who bought nothing. Without them, the shares below "
+        "overstate how many would switch."
     )
 
 
 # %%
 def few(products):
-    return listing(products) if len(products) <= 8 else f"{len(products)} products, listed below"
+    return listing(products) if len(products) <= 8 else f"{len(products)} products, as listed below"
 
 
 verbs = {"yes": "offer {}", "no": "drop {}", "sometimes": "after some choices only, show {}"}
@@ -223,9 +229,9 @@ if plan:
 
 # %%
 if plan and given.robust:
-    worst = f"it is {plan.value:,.2f}, and {model.revenue(tags, usual, robust=True):,.2f} with"
-    alone = "With no parent category there is no worst case to plan for, so `robust` did nothing."
-    say(f"The plan guards against the worst case. There {worst} {benchmark}." if tree else alone)
+    floor = model.revenue(tags, usual, robust=True)
+    worst = f"In the worst case it is {plan.value:,.2f}, against {floor:,.2f} with {benchmark}."
+    say(worst if tree else "We ignored `robust`, which needs a category with a parent.")
 if plan and not plan.optimal:
     say(f"The search ran out of time. A plan up to {plan.gap:.1%} better may exist.")
 if not model.report.converged:
@@ -243,7 +249,7 @@ elif gain > 1e-9:
 
 # %%
 switches = lab.table("14_switches", report.switches(model))
-for row in switches[switches.switch >= 0.01].nlargest(3, "switch").itertuples():
+for row in switches.query("switch >= 0.01").sort_values("switch")[::-1][:3].itertuples():
     missing = f"When {plain(row.product)} is missing" + f" from {plain(row.category)}" * named
     lost = "" if row.category in model.forced else f", and {row.leave:.0%} buy nothing in its place"
     say(f"{missing}, {row.switch:.0%} of its customers take {plain(row.substitute)}{lost}.")
@@ -277,7 +283,8 @@ if plan and tree and given.setting == "online":
 shown = switches.set_index(["category", "product"])
 shown[["switch", "leave"]] = shown[["switch", "leave"]].map("{:.0%}".format)
 shown = shown.set_axis(["main substitute", "take it", "buy nothing"], axis=1)
-shown if advised else shown.drop(columns="buy nothing")
+if len(shown):
+    display(shown if advised else shown.drop(columns="buy nothing"))
 
 
 # %%
@@ -372,7 +379,7 @@ say(
 # %% tags=["solution", "notebook-only"]
 saved = bl.ChoiceModel.load(lab.folder / "model.json")
 lone = report.best_sellers(records, dict.fromkeys(advised, 1))
-left = listing(lone[name][0] for name in advised)
+left = listing(lone[name][0] + f" in {name}" * named for name in advised)
 change = f"from {saved.revenue(tags):,.2f} to {saved.revenue(tags, lone):,.2f}, with only {left}"
 say(f"{aim} per customer goes {change}." if plan else "These records cannot say who would leave.")
 

@@ -139,6 +139,7 @@ def test_a_forced_parent_keeps_its_range_while_its_child_is_planned(consoles):
     frame = pd.concat([games.assign(console_choice=name) for name in consoles])
     model = bl.fit_choice(frame.assign(console_offered="|".join(consoles)), {"game": "console"})
     prices = {"console": {"x": 1, "y": 50}, "game": [0, 0.01, 9, 9]}
+    assert "game" not in model.report.unidentified.category.values
     for size in (None, {"game": 2}):
         plan = model.best_assortment(prices, size=size)
         assert plan.products == {"console": consoles, "game": ["2", "3"]}

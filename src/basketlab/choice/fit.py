@@ -127,9 +127,12 @@ def fit_choice(
         fits = [logit(g, data.forced) for g in data.chains] if method == "logit" else rule(data)
         category = categories[name] = _category(data, fits)
         afters = categories[data.parent].outcomes if data.parent else ("",)
+        # No chain is needed after a no purchase that never happens.
+        impossible = afters[:1] if data.parent and records.categories[data.parent].choice[present].all() else ()
         for after, groups, fit in zip(afters, data.chains, fits, strict=True):
             chains.append({"category": name, "after": after} | _summary(groups, fit))
-            gaps += [(name, after, *gap) for gap in _unidentified(category, groups)]
+            if after not in impossible:
+                gaps += [(name, after, *gap) for gap in _unidentified(category, groups)]
             histories.append(fit.history)
     steps = max(map(len, histories))
     report = FitReport(
