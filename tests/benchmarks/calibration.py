@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 import basketlab as bl
+from basketlab.baskets.journey import THEMES
 from basketlab.baskets.simulate import random_world
 from basketlab.network.adjusted import adjusted_effects
 from basketlab.parallel import parallel_map
@@ -163,6 +164,17 @@ def arrows(seeds, regime, fewest=10_000):
     return 100 * shares.assign(false=total["false"] / (total["found"] + total["false"]))
 
 
+def halves(baskets, splits):
+    """Arrows found in two halves of the customers, and how many of the shared ones disagree."""
+    counts = pd.Series(0, ["arrows a half", "in both", "opposite"])
+    for seed in range(splits):
+        found = (bl.discover(half, resamples=0).edges for half in baskets.split(seed=seed))
+        first, second = ({*map(tuple, e[e["directed"]].to_numpy()[:, :2])} for e in found)
+        opposite = len(first & {pair[::-1] for pair in second})
+        counts += [len(first) + len(second), len(first & second) + opposite, opposite]
+    return counts / [2 * splits, 1, 1]
+
+
 DESIGNS = {
     f"{world.__name__.replace('_', ' ')}, {households:,} households": {
         "world": world,
@@ -195,3 +207,7 @@ if __name__ == "__main__":
         for fewest in (1000, 10_000)
     }
     print(pd.concat(regimes).round(1).to_string())
+    real = {theme: bl.load_theme(theme) for theme in THEMES}
+    real["top 300"] = bl.complete_journey().with_focus(bl.complete_journey().modelled(300))
+    table = pd.DataFrame({name: halves(baskets, 10) for name, baskets in real.items()})
+    print(table.T.round(1).to_string())

@@ -226,3 +226,20 @@ def test_twins_keep_their_edge_when_customers_are_known(seed):
     assert {frozenset("ab"), frozenset({"a", "twin"})} <= linked(network)
     edge = network.edges.set_index("target").loc["twin"]
     assert not edge["directed"] and edge["low"] > 0.8 and edge["q"] < 0.001
+
+
+def test_a_shared_plan_gets_few_arrows_and_a_collider_keeps_its_own():
+    directed = edges = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        plan = rng.gamma(0.5, size=(20_000, 1))
+        wide = pd.DataFrame(rng.random((20_000, 30)) < 0.1).add_prefix("other ")
+        family = [f"bag {k}" for k in range(9)]
+        wide[family] = rng.random((20_000, 9)) < plan * rng.uniform(0.1, 0.3, 9)
+        wide["ham"], wide["cheese"] = rng.random((2, 20_000)) < 0.2
+        wide["bread"] = rng.random(20_000) < 0.05 + 0.3 * wide["ham"] + 0.3 * wide["cheese"]
+        found = bl.discover(bl.Baskets.from_wide(wide), resamples=0).edges
+        assert {*found.query("directed and target == 'bread'")["source"]} >= {"ham", "cheese"}
+        bags = found[found["source"].isin(family) & found["target"].isin(family)]
+        directed, edges = directed + bags["directed"].sum(), edges + len(bags)
+    assert edges > 100 and directed < 0.1 * edges

@@ -8,7 +8,7 @@ from benchmarks.calibration import arrows
 
 import basketlab as bl
 from basketlab.baskets.simulate import random_world
-from basketlab.network.order import compelled
+from basketlab.network.order import OrderSearch, compelled
 
 
 def bic(wide, child, parents):
@@ -35,6 +35,33 @@ def test_the_search_reaches_the_best_bic_of_all_networks(seed):
     )
     found = bl.order_search(wide).graph().pred
     assert sum(scores[c, frozenset(p)] for c, p in found.items()) == pytest.approx(best, abs=0.01)
+
+
+def stepwise(wide, child, candidates):
+    """The parents that adding or dropping one at a time ends on, and how many it dropped."""
+    parents, dropped = frozenset(), 0
+    while True:
+        options = [parents, *(parents ^ {other} for other in candidates)]
+        best = min(options, key=lambda option: bic(wide, child, option))
+        if best == parents:
+            return parents, dropped
+        parents, dropped = best, dropped + (best < parents)
+
+
+def test_parents_are_those_of_plain_stepwise_regression():
+    dropped = 0
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        weights = np.triu(rng.normal(size=(9, 9)) * (rng.random((9, 9)) < 0.5), 1)
+        wide = pd.DataFrame(rng.normal(size=(300, 9)) @ np.linalg.inv(np.eye(9) - weights))
+        penalty = np.where(np.eye(9), np.inf, np.log(300))
+        rank = rng.permutation(9).astype(float)
+        found = OrderSearch(np.corrcoef(wide.T), 300, penalty).arrows(rank)[1]
+        for child in wide:
+            parents, drops = stepwise(wide, child, np.flatnonzero(rank < rank[child]))
+            assert set(np.flatnonzero(found[:, child])) == parents
+            dropped += drops
+    assert dropped > 1
 
 
 @pytest.mark.parametrize("seed", range(10))

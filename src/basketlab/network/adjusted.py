@@ -20,8 +20,11 @@ from basketlab.network.pc import check_level
 from basketlab.parallel import parallel_map
 
 COLUMNS = ["source", "target", "directed", "effect", "low", "high", "q", "stability", "required"]
-# An arrow is drawn if the data are e times as likely under it as under the nearest alternative.
+# An arrow needs the data to be e times as likely under it as under the nearest alternative.
 ARROW_MARGIN = 2.0
+# The arrows that are drawn are turned round in at most this share of the reruns, on average.
+MOST_REVERSED = 0.1
+_RERUNS = 12
 _HEAD_START = 10.0  # in BIC for each product: about the price of one edge
 _SINGLE_PRECISION = 1e-5  # the rounding error of the cross-products
 _SCREEN = -ndtri(0.025)
@@ -93,6 +96,31 @@ def _stability(
         return replace(search, correlation=correlation).arrows(rank)[1]
 
     return np.mean(parallel_map(refit, seeds) or [np.full(search.penalty.shape, np.nan)], axis=0)
+
+
+def _firm_arrows(
+    association: Association,
+    search: OrderSearch,
+    proposed: np.ndarray,
+    pattern: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """The proposed arrows, without those that whole searches on resamples most often reverse.
+
+    Where a shared plan ties several products together, many orders fit about equally well. One
+    search then ends on arrows that look certain, and that other customers would not give again.
+    """
+
+    def rerun(seed: int) -> np.ndarray:
+        again = replace(search, correlation=_correlation(association.resampled((seed, _RERUNS))))
+        return pattern(again.arrows(again.climb(seed=seed))[1]).T
+
+    if not proposed.any():
+        return proposed
+    reversed_in = np.sum(parallel_map(rerun, range(_RERUNS), local=True), axis=0)
+    firm = proposed.copy()
+    while firm.any() and reversed_in[firm].mean() > MOST_REVERSED * _RERUNS:
+        firm &= reversed_in < reversed_in[firm].max()
+    return firm
 
 
 def _only_buyers(baskets: Baskets, products: Sequence[str]) -> bool:
@@ -174,8 +202,12 @@ def discover_adjusted(
         sources, targets, q = sources[kept], targets[kept], q[kept]
         table = _effects(association, sources, targets)
 
+    pattern = partial(compelled, required=required, forbidden=forbidden)
     clear = search.margins(rank) > ARROW_MARGIN * _inflation(association)
-    directed = compelled(arrows, required, forbidden) & clear & ~twins | required | forbidden.T
+    proposed = np.zeros_like(arrows)
+    proposed[sources, targets] = (pattern(arrows) & clear & ~twins)[sources, targets]
+    told = required | forbidden.T
+    directed = _firm_arrows(association, search, proposed & ~told, pattern) | told
     stability = _stability(association, search, rank, [(seed, k) for k in range(resamples)])
     rows = np.column_stack([sources, targets, directed[sources, targets]]).tolist()
     edges = edge_table(rows, names, stability=stability, required=required)

@@ -12,91 +12,19 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from basketlab.baskets.baseline import kernel
 from basketlab.baskets.core import audit_table
 from basketlab.errors import InputError
 from basketlab.network.columns import Screened, numeric_columns, scatter
 from basketlab.network.graph import Network
 from basketlab.network.knowledge import Knowledge
+from basketlab.network.moves import Candidates, choose_all, move_each, places
 from basketlab.network.orientation import Pattern, edge_table
+from basketlab.parallel import parallel_map
 
 SHORTLIST = 50
 THOROUGH_UP_TO = 100
 _STARTS = 4
 _TIE = 1e-6
-# Above the rounding error of the cross-products, so that an exact fit stays positive.
-_RIDGE = 1e-6
-
-
-@kernel
-def _choose(
-    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int, parents: np.ndarray
-) -> float:
-    """A node's loss. Flags its ``parents``: add or drop the one that helps most, until none does.
-
-    ``price[node, parent]`` is per row of data: infinite if forbidden, zero if required.
-    """
-    members, count = np.empty(len(rank), np.int64), 0
-    parents[:] = False
-    for other in range(len(rank)):
-        if rank[other] < rank[node] and price[node, other] < np.inf:
-            members[count] = other
-            count += 1
-        elif price[node, other] == 0:
-            return np.inf
-    members[count] = node
-    block, factor, column = np.empty((count + 1, count + 1)), np.empty(count), np.empty(count + 1)
-    for a in range(count + 1):
-        for b in range(count + 1):
-            block[a, b] = correlation[members[a], members[b]]
-        block[a, a] += _RIDGE
-    for a in range(count):
-        factor[a] = np.exp(price[node, members[a]])
-    paid = 0.0
-    for _ in range(4 * count):
-        pivot, best = -1, 1 - 1e-12
-        for a in range(count):
-            kept = 1 - block[a, count] ** 2 / (block[a, a] * block[count, count])
-            change = kept / factor[a] if parents[members[a]] else kept * factor[a]
-            if factor[a] == 1:
-                change = 1.0 if parents[members[a]] else -1.0
-            if change < best:
-                pivot, best = a, change
-        if pivot < 0:
-            break
-        paid += price[node, members[pivot]] * (-1 if parents[members[pivot]] else 1)
-        parents[members[pivot]] = not parents[members[pivot]]
-        # The sweep operator brings a regressor in, or takes it out again.
-        head = block[pivot, pivot]
-        for a in range(count + 1):
-            column[a] = block[pivot, a]
-        for a in range(count + 1):
-            share = column[a] / head
-            for b in range(count + 1):
-                block[a, b] -= share * column[b]
-        for a in range(count + 1):
-            block[a, pivot] = block[pivot, a] = column[a] / abs(head)
-        block[pivot, pivot] = -1 / head
-    return np.log(max(block[count, count], _RIDGE)) + paid
-
-
-@kernel
-def _places(
-    correlation: np.ndarray, price: np.ndarray, rank: np.ndarray, node: int, others: np.ndarray
-) -> np.ndarray:
-    """The loss with a node after none, one, two, ... of its possible neighbours, in their order."""
-    losses, parents = np.empty(len(others) + 1), np.empty(len(rank), np.bool_)
-    losses[:], rank[node] = 0, -1
-    losses[0] = _choose(correlation, price, rank, node, parents)
-    for place in range(len(others)):
-        after = _choose(correlation, price, rank, others[place], parents)
-        rank[node] = rank[others[place]] + 0.5
-        unused = after < np.inf and not parents[node]
-        before = after if unused else _choose(correlation, price, rank, others[place], parents)
-        losses[place + 1] += _choose(correlation, price, rank, node, parents)
-        for spot in range(len(losses)):
-            losses[spot] += after if spot <= place else before
-    return losses
 
 
 def shortlist(correlation: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -121,21 +49,22 @@ class OrderSearch:
     penalty: np.ndarray
 
     @cached_property
-    def _price(self) -> np.ndarray:
-        return np.ascontiguousarray(self.penalty.T / self.rows)
+    def _near(self) -> Candidates:
+        allowed = self.penalty < np.inf
+        node, other = np.nonzero(allowed | allowed.T)
+        first = np.searchsorted(node, np.arange(len(allowed) + 1))
+        price = self.penalty[other, node] / self.rows
+        return Candidates(first, np.ascontiguousarray(other), price, np.exp(price))
+
+    def _work_space(self) -> tuple[np.ndarray, np.ndarray]:
+        widest = np.diff(self._near.first).max() + 1
+        return np.empty((3, widest), np.int64), np.empty((widest + 2, widest))
 
     def arrows(self, rank: np.ndarray) -> tuple[float, np.ndarray]:
         """An order's loss, and its arrows as a boolean matrix ``[source, target]``."""
         parents = np.zeros(self.penalty.shape, bool)
-        losses = [_choose(self.correlation, self._price, rank, *row) for row in enumerate(parents)]
-        return sum(losses) * self.rows, parents.T
-
-    def _moves(self, rank: np.ndarray, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """A node's possible neighbours in order, and the loss that each place among them adds."""
-        others = np.flatnonzero(np.minimum(self.penalty[node], self.penalty[:, node]) < np.inf)
-        others = others[np.argsort(rank[others])]
-        losses = _places(self.correlation, self._price, rank.copy(), node, others) * self.rows
-        return others, losses - losses[(rank[others] < rank[node]).sum()]
+        loss = choose_all(self.correlation, self._near, rank, parents, *self._work_space())
+        return loss * self.rows, parents.T
 
     def climb(self, rank: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
         """Each node's place in an order that no single move improves, from this or a random one."""
@@ -149,31 +78,28 @@ class OrderSearch:
         patience, worthwhile = (2, 0.1) if size <= THOROUGH_UP_TO else (1, size / 10)
         losses = [np.inf] * patience + [self.arrows(rank)[0]]
         while losses[-1] < min(losses[:-patience]) - worthwhile:
-            for node in rng.permutation(size):
-                others, changes = self._moves(rank, node)
-                # Moving among equally good places lets the search cross a plateau.
-                ties = np.flatnonzero(changes <= changes.min() + _TIE)
-                place = ties[rng.integers(len(ties))]
-                low, high = np.r_[-1, rank[others], size][place : place + 2]
-                rank[node] = rng.integers(low, high) + 0.5
-                rank = rank.argsort().argsort().astype(float)
+            moves = rng.permutation(size), rng.uniform(0.01, 0.99, (size, 2)), _TIE / self.rows
+            move_each(self.correlation, self._near, rank, *moves, *self._work_space())
+            rank = rank.argsort().argsort().astype(float)
             losses.append(self.arrows(rank)[0])
         return rank
 
     def best_order(self, rank: np.ndarray | None = None) -> np.ndarray:
         """The best of a few climbs, whose starts are the same on every call."""
-        others = range(1, _STARTS if len(self.penalty) <= THOROUGH_UP_TO else 1)
-        climbs = [self.climb(rank), *(self.climb(seed=seed) for seed in others)]
+        seeds = range(_STARTS if len(self.penalty) <= THOROUGH_UP_TO else 1)
+        climbs = parallel_map(lambda k: self.climb(None if k else rank, k), seeds, local=True)
         return min(climbs, key=lambda rank: round(self.arrows(rank)[0], 4))
 
     def margins(self, rank: np.ndarray) -> np.ndarray:
         """The least that the loss rises if one of a pair moves to the other side of the other."""
-        margins = np.zeros(self.penalty.shape)
+        margins, space = np.zeros(self.penalty.shape), self._work_space()
         for node in range(len(rank)):
-            others, changes = self._moves(rank, node)
+            others, losses, _ = places(self.correlation, self._near, rank, node, *space)
+            earlier = rank[others] < rank[node]
+            changes = (losses - losses[earlier.sum()]) * self.rows
             ahead = np.minimum.accumulate(changes)[:-1]
             behind = np.minimum.accumulate(changes[::-1])[::-1][1:]
-            margins[node, others] = np.where(rank[others] < rank[node], ahead, behind)
+            margins[node, others] = np.where(earlier, ahead, behind)
         return np.minimum(margins, margins.T)
 
 
@@ -186,10 +112,7 @@ def compelled(arrows: np.ndarray, required: np.ndarray, forbidden: np.ndarray) -
     for source, target in np.argwhere(arrows & (apart @ arrows > 0)).tolist():
         pattern.orient(source, target)
     pattern.apply_meek_rules()
-    fixed = np.zeros_like(arrows)
-    for source, target, directed in pattern.rows():
-        fixed[source, target] = directed
-    return fixed
+    return pattern.arrows()
 
 
 def twin_arrows(screened: Screened, required: np.ndarray, forbidden: np.ndarray) -> np.ndarray:

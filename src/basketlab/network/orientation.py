@@ -82,6 +82,13 @@ class Pattern:
                 for b in _members(self.undirected[a]):
                     changed |= self._forced(a, b) and self.orient(a, b)
 
+    def arrows(self) -> np.ndarray:
+        """The arrows so far, as a boolean matrix ``[source, target]``."""
+        arrows = np.zeros((len(self.children),) * 2, bool)
+        for source, children in enumerate(self.children):
+            arrows[source, list(_members(children))] = True
+        return arrows
+
     def order(self) -> list[int]:
         """An order that follows the arrows and, where it can, adds no collider (Dor and Tarsi)."""
         left, backwards = (1 << len(self.parents)) - 1, []
