@@ -103,16 +103,19 @@ def em_step(arrival, moves, offers, counts):
 
 
 # %% [markdown]
-# We simulate our shop under random offers, and start from a guess that knows nothing.
+# We simulate our shop under random offers, and start from a guess that knows nothing. The last row
+# scores the truth. As in a regression, a fit can beat the truth on its own sample.
 
 # %%
 offers, counts = shop.simulate(20_000, seed=seed).groups("pasta")[0]
-guess = np.full(4, 1 / 4), np.vstack([moves[0], (1 - np.eye(4)[1:]) / 3])
+wants, turns = np.full(4, 1 / 4), np.vstack([moves[0], (1 - np.eye(4)[1:]) / 3])
 trace = {}
 for step in range(101):
-    *following, score = em_step(*guess, offers, counts)
-    trace[step] = [score, guess[0][1], guess[1][1, 2]]
-    guess = following
+    next_wants, next_turns, score = em_step(wants, turns, offers, counts)
+    trace[step] = [score, wants[1], turns[1, 2]]
+    wants, turns = next_wants, next_turns
+
+# %%
 trace["truth"] = [em_step(arrival, moves, offers, counts)[2], arrival[1], moves[1, 2]]
 columns = ["log-likelihood", "wants penne", "penne → fusilli"]
 pd.DataFrame(trace, columns).T.loc[[0, 1, 2, 10, 30, 100, "truth"]].rename_axis("step")
@@ -136,12 +139,13 @@ shelves = {
 parents = {"sauce": "pasta"}
 truth = bl.ChoiceModel.random(shelves, parents, seed=seed)
 records = truth.simulate(200_000, seed=seed)
-records.to_frame().sample(5, random_state=seed, ignore_index=True)
+records.to_frame().sample(5, random_state=np.random.default_rng(seed), ignore_index=True)
 
 # %% [markdown]
 # EM never lowers the likelihood, but it crawls near the top. The E-step also gives the gradient
 # of the log-likelihood $\ell$, since $G_{ij} = P_{ij}\,\partial \ell / \partial P_{ij}$. So the
-# package feeds it to a quasi-Newton method, whose first step is close to EM's own.
+# package feeds it to a quasi-Newton method, which learns the curvature as it climbs. Its first step
+# is close to EM's own.
 
 # %%
 fits = {
@@ -150,6 +154,8 @@ fits = {
 }
 top = max(fit.report.history[-1] for fit in fits.values())
 shortfalls = {name: (top - fit.report.history) / len(records) for name, fit in fits.items()}
+
+# %%
 for name, shortfall in shortfalls.items():
     plt.semilogy(shortfall[shortfall > 1e-8], label=name)
 plt.gca().set(xlabel="Step", ylabel="Log-likelihood still to gain, per customer")
@@ -158,7 +164,8 @@ plt.legend()
 lab.figure("08_likelihood")
 
 # %% [markdown]
-# Here are the true and the fitted chains. The top row of each holds the first choices.
+# Here are two of the true chains beside their fits. The top row of each holds the first choices. A
+# row is hard to learn if few customers ever want its product.
 
 # %%
 style = {"vmin": 0, "vmax": 0.8, "cmap": "Greens", "annot": True, "fmt": ".2f", "cbar": False}
@@ -193,11 +200,12 @@ def errors(customers, draw):
     }
 
 
+# %%
 sizes = [1_000, 10_000, 100_000, 1_000_000]
 runs = pd.DataFrame({(n, draw): errors(n, draw) for n in sizes for draw in range(repeats)}).T
 runs = runs.rename_axis(["customers", "draw"])
 recovery = lab.table("08_recovery", runs.groupby("customers").mean())
-recovery
+recovery.rename("{:,}".format)
 
 # %%
 sns.lineplot(runs.droplevel("draw"), errorbar=("pi", 80), markers=True, dashes=False)
@@ -212,9 +220,10 @@ lab.figure("08_recovery")
 # ## Which offers?
 #
 # More customers cannot make up for offers that hide a parameter. An offer of $k$ products yields
-# $k$ numbers, its sales shares. A chain of $n$ products has $n^2$ free parameters. To count how
-# many of them a design pins down, we nudge each parameter and take the rank of the changes in the
-# shares.
+# $k$ numbers, its sales shares. A chain of $n$ products has $n^2$ free parameters: $n$ in
+# $\lambda$, and $n - 1$ in each product's row of $P$. To count how many of them a design pins
+# down, we nudge each parameter and take the rank of the changes in the shares. It is the same check
+# as for collinear columns in a regression.
 
 # %%
 def pinned(rows, offers):
@@ -252,22 +261,36 @@ with_penne = {"pasta": np.array(designs["every offer that has penne"])}
 sample = bl.ChoiceModel([pasta]).simulate(50_000, assortments=with_penne, seed=seed)
 bl.fit_choice(sample).report.unidentified.drop(columns="after")
 
+
 # %% [markdown]
 # ## What we found
 
 # %%
-steps = {name: int(np.sum(shortfall > 1e-6)) for name, shortfall in shortfalls.items()}
+def pace(name):
+    near = np.flatnonzero(shortfalls[name] <= 1e-6)
+    return f"took {near[0]:,} steps" if len(near) else "stopped before it got there"
+
+
 fell = np.diff(fits["plain EM"].report.history).min() < -1e-6
+say(
+    f"Plain EM's likelihood {'fell at least once' if fell else 'never fell'}. To come within a "
+    f"millionth per customer of the top, it {pace('plain EM')}. The accelerated fit "
+    f"{pace('accelerated')}."
+)
+
+# %%
 slope = np.polyfit(np.log10(sizes), np.log10(recovery.mean(axis=1)), 1)[0]
 hardest = recovery.loc[1000].idxmax()
+say(
+    f"Ten times the customers divide the error by about {10**-slope:.1f}, where a regression's "
+    f"would shrink by √10 ≈ 3.2. With 1,000 customers the hardest part to learn is “{hardest}”, "
+    f"with an error of {recovery.loc[1000, hardest]:.2f}. Notebook "
+    "[10](10_robust_assortment.ipynb) asks what to do with so few."
+)
+
+# %%
 complete = ranks[ranks["pinned down"] == ranks["parameters"]]
 say(
-    f"Plain EM's likelihood {'fell at least once' if fell else 'never fell'}. It took "
-    f"{steps['plain EM']:,} steps to come within a millionth per customer of the top, and the "
-    f"accelerated fit took {steps['accelerated']:,}.\n\n"
-    f"Ten times the customers divide the error by about {10**-slope:.1f}. The hardest part to "
-    f"learn is {hardest}, with an error of {recovery.loc[1000, hardest]:.2f} at "
-    "1,000 customers. Notebook [10](10_robust_assortment.ipynb) returns to that.\n\n"
     f"The smallest of our designs that pins down every parameter is “{complete.offers.idxmin()}”, "
     f"with {complete.offers.min()} offers. A shop that always offers its full range pins down "
     f"{ranks['pinned down'].iloc[0]} of {n**2}."

@@ -64,6 +64,10 @@ shop, prices = bl.ChoiceModel([pasta, sauce]), {"pasta": r, "sauce": s}
 
 # %% [markdown]
 # With so few products we can try every pair of offers. Each cell is revenue per customer.
+#
+# Try spaghetti and pesto by hand. Spaghetti sells to $0.5 + 0.4 \times 0.9 = 0.86$ of the
+# customers. Of those, $0.8 + 0.1 \times 0.6$ take pesto, and of the others $0.2 + 0.1 \times 0.6$.
+# Multiply by the prices, 6 and 12.
 
 # %%
 pastas = {"ravioli": ["ravioli"], "spaghetti": ["spaghetti"], "both": pasta.products}
@@ -175,7 +179,8 @@ say(
 #
 # Half the customers buy the only pasta, at 1. All want the cheap sauce, at 4. If it is missing,
 # those with pasta take the dear sauce, at 10, and the others leave. A web shop hides the cheap
-# sauce from the first half only.
+# sauce from the first half only, and earns $\frac12 (1 + 10) + \frac12 \cdot 4$. One shelf must
+# give up either the 10 or the 4.
 
 # %%
 leave, trade_up = [[1, 0, 0], [1, 0, 0], [1, 0, 0]], [[1, 0, 0], [1, 0, 0], [0, 1, 0]]
@@ -208,7 +213,8 @@ say(
 # The customers in this experiment follow no Markov chain. Each belongs to a segment, with a
 # *reservation price* for each product: the most that she would pay. She buys whatever leaves the
 # greatest *surplus*, the reservation price less the price. Her choice of a primary product shifts
-# her reservation prices for the secondary ones.
+# her reservation prices for the secondary ones. If she would pay 110 for a product at 100 and 95
+# for one at 80, she takes the second. Drop it, and she takes the first.
 #
 # The paper gives each column's size, and says whether its prices are normal or gamma, but not
 # with what parameters. These are ours:
@@ -221,7 +227,8 @@ say(
 # | Shift in that ratio after each primary product | (0.1, 0.2) | as on the left |
 #
 # Each category has ten products, and an assortment holds each of them with chance one half. The
-# last two columns have the same design in the paper, so here they differ only by chance.
+# last two columns have the same design in the paper, so here they differ only by chance. The full
+# profile has the paper's sizes. The quick one scales them down.
 
 # %%
 design = pd.DataFrame(
@@ -234,7 +241,7 @@ design = pd.DataFrame(
     },
     pd.Index(["Offline 1", "Online 2", "Online 3", "Offline 4", "Offline 5"], name="column"),
 )
-design
+design.map(lambda cell: cell if isinstance(cell, str) else f"{cell:,}")
 
 
 # %% [markdown]
@@ -242,10 +249,11 @@ design
 # maximum-likelihood fit (`shrinkage="none"`). The paper describes accuracy only in words, and we
 # take it to be $1 - \sum |\text{predicted} - \text{actual}| / \sum \text{actual}$, over each
 # product's sales in fresh assortments with as many customers each as before. Revenue is the true
-# market's, worked out exactly. So is the true optimum, over all $2^{20}$ pairs of offers.
+# market's, worked out exactly. So is the true optimum, by trying every offer.
 
 # %%
 def accuracy(model, market, customers, draw):
+    """In per cent, over 500 fresh assortments with ``customers`` each."""
     offers, random = market.random_offers(500, draw), np.random.default_rng(draw)
     predicted, true = model.chances(offers), market.chances(offers)
     actual = {name: random.multinomial(customers, true[name] * (1 - 1e-12)) for name in true}
@@ -255,6 +263,7 @@ def accuracy(model, market, customers, draw):
 
 # %%
 def experiment(job):
+    """One market of one column: draw it, fit both models, and score their plans in it."""
     (column, setting, customers, assortments, segments, family), draw = job
     market = Market.random(10, segments, family=family, seed=draw)
     records = market.simulate(customers, assortments=assortments, seed=draw)
@@ -344,7 +353,7 @@ say(
     f"{listing(design.index[mean > margin], 'no column')}. Model 2 did worse than Model 1 in "
     f"{(lift < -1e-9).sum()} of the {len(lift)} markets. The published lift is outside the range "
     f"of our markets in {listing(outside, 'no column')}.\n\n"
-    f"Model 2 earned {share['Model 2 revenue']:.1%} of the true optimum, Model 1 "
+    f"On average Model 2 earned {share['Model 2 revenue']:.1%} of the true optimum, Model 1 "
     f"{share['Model 1 revenue']:.1%}, and offering everything {share['Offer everything']:.1%}."
 )
 
@@ -355,8 +364,9 @@ their_gain = theirs.mean() - claims["accuracy_1_" + keys].mean()
 say(
     f"Model 2's accuracy was {ours.min():.0f} to {ours.max():.0f}%, against the paper's "
     f"{theirs.min():.0f} to {theirs.max():.0f}%. Linking the categories changed it by "
-    f"{our_gain:+.1f} points here, and by {their_gain:+.1f} there. All of these figures depend on "
-    "the parameters that the paper leaves out, so a difference does not show that it erred."
+    f"{our_gain:+.1f} points here on average, and by {their_gain:+.1f} there. All of these "
+    "figures depend on parameters that the paper leaves out, so a difference does not show that it "
+    "erred."
 )
 
 # %% [markdown]
@@ -390,8 +400,8 @@ for name, parents in {"Model 1": None, "Model 2": {"secondary": "primary"}}.item
 same = bl.ChoiceModel([tiny["pasta"], replace(tiny["sauce"], transitions=trade_up)])
 both = [same.best_assortment(tags, setting=setting).value for setting in ("online", "offline")]
 say(
-    f"Online earns {both[0]:g} and offline {both[1]:g}. The constraints on $h$ hold $Q$ and $s$, "
-    "but not σ. So with one $Q$, the same offer is best after every pasta."
+    f"Online earns {both[0]:g} and offline {both[1]:g}. The constraints on $h$ involve $Q$ and "
+    "$s$, but not $\\sigma$. So with one $Q$, the same offer is best after every pasta."
 )
 
 # %% [markdown]

@@ -13,7 +13,7 @@
 #
 # Linking two categories is costly. With ten products in each, there are eleven secondary chains
 # of a hundred parameters, and a slow seller's chain may rest on a dozen customers. An optimiser
-# will find the errors and plan around them.
+# will seek out the most hopeful errors and build its plan on them.
 #
 # Liu (2020) sketches three remedies as work in progress, and suggests a tree of categories. None
 # is tested there. We build them and measure them. All customers in this notebook are simulated.
@@ -25,6 +25,8 @@ output_dir = "runs/notebooks"
 repeats = None  # markets at each sample size; None follows the profile
 
 # %%
+from math import ceil
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -33,8 +35,9 @@ import seaborn as sns
 import basketlab as bl
 from basketlab import plots
 from basketlab.choice.category import Category
+from basketlab.choice.report import offers_made
 from basketlab.choice.surplus import Market
-from basketlab.lab.prose import listing, say
+from basketlab.lab.prose import listing, say, tally
 from basketlab.parallel import parallel_map
 
 lab = bl.Lab("10", seed=seed, profile=profile, output_dir=output_dir, repeats=repeats)
@@ -148,11 +151,12 @@ def experiment(draw):
     return pd.DataFrame(rows, columns=["market", "customers", "rule", "earned", "promised"])
 
 
+# %%
 runs = pd.concat(parallel_map(experiment, range(10**5 * seed, 10**5 * seed + repeats)))
 
 # %% [markdown]
 # A mean can hide disasters, so we also show the worst decile: the mean of the worst tenth of the
-# markets.
+# markets, or the worst one if there are ten or fewer.
 
 # %%
 earned = runs.groupby(["rule", "customers"], sort=False).earned
@@ -160,7 +164,7 @@ summary = pd.DataFrame(
     {
         "mean": earned.mean(),
         "standard error": earned.sem(),
-        "worst decile": earned.agg(lambda scores: scores.nsmallest(-(-repeats // 10)).mean()),
+        "worst decile": earned.agg(lambda scores: scores.nsmallest(ceil(repeats / 10)).mean()),
     }
 )
 lab.table("10_thin_data", summary)
@@ -181,8 +185,9 @@ sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
 lab.figure("10_thin_data")
 
 # %% [markdown]
-# And here is the disappointment: promised less earned, in points of the true optimum. Even the
-# robust promise can be too high, since its box covers $Q$ and none of the other estimates.
+# The *disappointment* is what a model promised less what it earned, in points of the true optimum.
+# Below zero, the plan did better than promised. Even the robust promise can be too high, since its
+# box covers $Q$ and none of the other estimates.
 
 # %%
 runs["disappointment"] = runs.promised - runs.earned
@@ -246,36 +251,49 @@ lab.table("10_tree_plans", stocked.rename_axis("plan"))
 # Online, each offer can follow the choice just above it.
 
 # %%
-pd.DataFrame(
-    [(name, m, ", ".join(offer)) for name in tree for m, offer in online.products[name].items()],
-    columns=["category", "after", "offer"],
-).set_index(["category", "after"])
+offers_made(linked, online).loc[list(tree)].map(", ".join).to_frame()
+
 
 # %% [markdown]
 # ## What we found
 
 # %%
+def leaders(scores):
+    """The fitted rules that share the best score, to the decimal that the table shows."""
+    shown = scores.drop("Offer everything").round(1)
+    best = shown.index[shown == shown.max()]
+    return f"a tie of {len(best)} rules" if len(best) > 3 else listing(f"“{rule}”" for rule in best)
+
+
 few, many = sizes[0], sizes[-1]
-mean = summary["mean"].unstack("rule").drop(columns="Offer everything")
-tail = summary["worst decile"].unstack("rule").drop(columns="Offer everything")
+mean, tail = (summary[measure].unstack("rule") for measure in ("mean", "worst decile"))
 paired = runs[runs.customers == few].pivot(index="market", columns="rule", values="earned")
 gain = paired["Dirichlet"] - paired["No shrinkage"]
-everything = paired["Offer everything"].mean()
-enough = [f"{n:,} customers" for n in sizes if mean.loc[n, "Dirichlet"] > everything]
 say(
     f"With {few:,} customers, the linked model with no shrinkage earned "
     f"{mean.loc[few, 'No shrinkage']:.1f}% of the optimum, and promised "
     f"{mean.loc[few, 'No shrinkage'] + overreach.loc['No shrinkage', few]:.1f}%. The Dirichlet "
-    f"prior changed its earnings by {gain.mean():+.1f} points (standard error {gain.sem():.1f}). "
-    f"The best fitted rule was “{mean.loc[few].idxmax()}” on average, and "
-    f"“{tail.loc[few].idxmax()}” in the worst decile.\n\n"
-    f"With {many:,}, the best was “{mean.loc[many].idxmax()}”, at {mean.loc[many].max():.1f}%, and "
-    f"the robust plan earned {mean.loc[many, 'Robust']:.1f}%. Its box holds the real differences "
-    "between the chains as well as their noise, so it does not close as the data grow.\n\n"
-    f"Offering everything needs no data, and earned {everything:.1f}%. The Dirichlet fit "
-    f"{f'first beat that with {enough[0]}' if enough else 'never beat that'}. In the first market, "
-    f"the greedy weight as printed was 1, which is no shrinkage, in {(weights.greedy == 1).sum()} "
-    f"of {len(weights)} chains."
+    f"prior changed its earnings by {gain.mean():+z.1f} points (standard error {gain.sem():.1f}). "
+    f"Among the fitted rules, first place went to {leaders(mean.loc[few])} on average, and to "
+    f"{leaders(tail.loc[few])} in the worst decile."
+)
+
+# %%
+say(
+    f"With {many:,} customers, first place went to {leaders(mean.loc[many])}, at "
+    f"{mean.loc[many].drop('Offer everything').max():.1f}%. The robust plan earned "
+    f"{mean.loc[many, 'Robust']:.1f}%. Its box holds the real differences between the chains as "
+    "well as their noise, so it does not close as the data grow."
+)
+
+# %%
+everything = round(paired["Offer everything"].mean(), 1)
+enough = [f"{n:,} customers" for n in sizes if round(mean.loc[n, "Dirichlet"], 1) > everything]
+say(
+    f"Offering everything needs no data, and earned {everything}%. The Dirichlet fit "
+    f"{f'first beat that with {enough[0]}' if enough else 'never beat that in our samples'}. "
+    "In our table of weights, the paper's greedy rule chose 1, which is no shrinkage, for "
+    f"{tally(weights.greedy == 1, 'chain')}."
 )
 
 # %%
@@ -293,26 +311,19 @@ say(
 # with 500 customers, and with five million?
 
 # %% tags=["solution"]
-blends = [f"{10 * (total / 10) / (10 * (total / 10) + total):g}" for total in (500, 5_000_000)]
-say(f"It is {listing(blends)}. However sure we are of that chain, it is blended just as much.")
+thin, thick = (10 * (total / 10) / (10 * (total / 10) + total) for total in (500, 5_000_000))
+say(f"It is {thin:g} and then {thick:g}. However sure we are of that chain, we blend it as much.")
 
 # %% [markdown]
 # **2.** What does the insurance cost? In the tree, compare the usual and the robust plan, each by
 # its expected margin and by its worst case.
 
 # %% tags=["solution"]
-both = {
-    "usual": linked.best_assortment(margins),
-    "robust": linked.best_assortment(margins, robust=True),
-}
-pd.DataFrame(
-    [
-        [linked.revenue(margins, plan, robust=bad) for bad in (False, True)]
-        for plan in both.values()
-    ],
-    index=list(both),
-    columns=["expected", "worst case"],
-)
+usual, careful = (linked.best_assortment(margins, robust=robust) for robust in (False, True))
+cost = usual.value - linked.revenue(margins, careful)
+cover = careful.value - linked.revenue(margins, usual, robust=True)
+trade = f"It costs {cost:z.2f} of the expected margin, and adds {cover:z.2f} to the worst case."
+say("Nothing, as the two plans are the same." if usual.products == careful.products else trade)
 
 # %% [markdown]
 # **3.** Suppose that we wrongly hang the subscription under the console. Can held-out customers
