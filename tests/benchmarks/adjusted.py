@@ -9,7 +9,6 @@ from scipy import sparse
 import basketlab as bl
 from basketlab.baskets.placebo import placebo
 from basketlab.baskets.simulate import random_world
-from basketlab.network.adjusted import adjusted_effects
 
 
 def repeated(baskets, times):
@@ -34,9 +33,7 @@ def cases(scale):
         f"adjusted discovery, store and week, {size}": lambda: bl.discover(
             theme, covariates=["store", "week"]
         ),
-        f"adjusted effects, 100 refits, {size}": lambda: adjusted_effects(
-            theme, network, draws=100
-        ),
+        f"adjusted effects, 100 refits, {size}": lambda: bl.fit_demand(theme, network, draws=100),
         f"placebo, 50 products, {size}": lambda: placebo(theme, planted=40),
         f"order search, {wide.shape[1]} products, 10,000 baskets": lambda: bl.order_search(wide),
     }

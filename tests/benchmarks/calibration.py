@@ -175,6 +175,28 @@ def halves(baskets, splits):
     return counts / [2 * splits, 1, 1]
 
 
+def regret(baskets, truth):
+    """The share of the best sales that assortments of 5, 10 and 15 miss under the true effects."""
+    network = bl.discover(baskets, resamples=0)
+    both, one = (bl.fit_demand(baskets, network, both_ways=way) for way in (True, False))
+    true = bl.DemandModel(one.catalogue, truth)
+    rules = {"both ways": both.best_assortment, "one way": one.best_assortment}
+    rules["best sellers"] = one.best_sellers
+    best = {size: true.best_assortment(size).value for size in (5, 10, 15)}
+    return {
+        name: 100 * np.mean([1 - true.value(rule(k).products) / best[k] for k in best])
+        for name, rule in rules.items()
+    }
+
+
+def algorithm_3(regime, seed):
+    world = random_world(seed, regime)
+    return world.baskets(5000, seed), world.effects
+
+
+SHOPS = {regime: partial(algorithm_3, regime) for regime in ("printed", "sparse")} | {
+    world.__name__: partial(shop, world, 500, 40) for world in (power_law, whole_shop)
+}
 DESIGNS = {
     f"{world.__name__.replace('_', ' ')}, {households:,} households": {
         "world": world,
@@ -211,3 +233,6 @@ if __name__ == "__main__":
     real["top 300"] = bl.complete_journey().with_focus(bl.complete_journey().modelled(300))
     table = pd.DataFrame({name: halves(baskets, 10) for name, baskets in real.items()})
     print(table.T.round(1).to_string())
+    for name, make in SHOPS.items():
+        table = pd.DataFrame(parallel_map(lambda seed, make=make: regret(*make(seed)), seeds))
+        print(f"regret %, {name}:", table.agg(["mean", "sem"]).round(2).to_dict("list"))

@@ -102,3 +102,21 @@ def test_too_few_baskets_are_refused():
     baskets, network = panel(0)
     with pytest.raises(bl.InputError, match="at least 4 baskets"):
         bl.fit_demand(baskets.take([0, 1, 2]), network)
+
+
+@pytest.mark.parametrize("method", ["given", "adjusted"])
+def test_an_undirected_edge_predicts_the_same_however_it_is_written(method):
+    rng = np.random.default_rng(0)
+    tea = rng.random(5000) < 0.2
+    wide = pd.DataFrame({"tea": tea, "milk": rng.random(5000) < 0.3 + 0.5 * tea, "bag": True})
+    baskets = bl.Baskets.from_wide(wide)
+
+    def costs(pair, **options):
+        edges = pd.DataFrame([(*pair, False)], columns=["source", "target", "directed"])
+        model = bl.fit_demand(baskets, bl.Network(("tea", "milk"), edges, method), **options)
+        return model.drop_costs()["knock_on"].sort_index()
+
+    ways = [costs(pair, both_ways=False) for pair in (("tea", "milk"), ("milk", "tea"))]
+    assert ways[0].to_dict() == pytest.approx({"milk": 0, "tea": -0.1}, abs=0.01)
+    for pair in (("tea", "milk"), ("milk", "tea")):
+        pd.testing.assert_series_equal(costs(pair), sum(ways) / 2)

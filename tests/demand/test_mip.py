@@ -51,6 +51,20 @@ def test_each_rule_equals_enumeration(names, recapture):
         assert set(model.best_sellers(5, **options).products) in allowed
 
 
+@pytest.mark.parametrize("recapture", [0, 0.6])
+def test_two_readings_give_the_best_mean(recapture):
+    for seed in range(25):
+        first, size = random_shop(seed), 2 + seed % 5
+        edges = random_shop(seed + 50).effects
+        turned = edges.assign(source=edges["target"], target=edges["source"])
+        second = DemandModel(first.catalogue[::-1], turned)
+        one, other = (definition(each, "margin", recapture) for each in (first, second))
+        model = DemandModel(first.catalogue, first.effects, turned=turned)
+        plan = model.best_assortment(size, objective="margin", recapture=recapture, keep="p3")
+        means = [(one(s) + other(s)) / 2 for s in subsets(model.products, size) if "p3" in s]
+        assert plan.value == pytest.approx(max(means)) and plan.optimal
+
+
 def test_gains_bound_every_addition():
     for seed in range(30):
         model, recapture = random_shop(seed, products=7), 0.7 * (seed % 2)

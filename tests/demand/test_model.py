@@ -7,7 +7,7 @@ import pytest
 from demand.shops import definition, random_shop
 
 from basketlab import DemandModel, InputError
-from basketlab.demand.model import Refits
+from basketlab.demand.storage import Refits
 
 SAVED = Path(__file__).with_name("model-version-1.json")
 
@@ -80,6 +80,16 @@ def test_saving_loses_nothing(tmp_path, parents):
     assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
 
 
+def test_a_version_2_file_opens_and_saves_unchanged(tmp_path):
+    path = SAVED.with_name("model-version-2.json")
+    model = DemandModel.load(path)
+    assert model.sales(["milk"])["milk"] == pytest.approx((0.3 + 0.4) / 2)
+    assert model.sales(["tea"])["tea"] == pytest.approx((0.2 + 0.1) / 2)
+    assert model.stability(1)["across_refits"].to_dict() == {"milk": 0.5, "tea": 0.5}
+    model.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+
+
 def test_a_version_1_file_still_opens():
     model = DemandModel.load(SAVED)
     assert model.sales(["007", "pesto"]).to_dict() == pytest.approx(
@@ -92,7 +102,7 @@ def test_a_version_1_file_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2 model. Upgrade"),
+        ({"version": 3}, "version 3 model. Upgrade"),
         ({"format": "other"}, "not a demand model"),
         ({"products": [{"product": "a"}]}, "observed"),
         ({"products": [], "effects": [], "refits": []}, "at least one product"),

@@ -16,6 +16,11 @@ from basketlab.network.adjusted import COLUMNS, _q_values, adjusted_effects
 from basketlab.network.association import associate, skewed_z
 
 
+def refitted(baskets, network, draws):
+    model = bl.fit_demand(baskets, replace(network, method="adjusted"), draws=draws)
+    return model.effects, model.refits.effects
+
+
 def linked(network):
     return {frozenset(pair) for pair in network.edges[["source", "target"]].to_numpy()}
 
@@ -63,7 +68,7 @@ def test_effects_and_errors_equal_clustered_least_squares():
     fit = fit.fit(cov_type="cluster", cov_kwds={"groups": customer})
     baskets = bl.Baskets.from_wide(wide, customer=customer)
     network = bl.Network.from_edges([("b", "c"), ("a", "c")])
-    table, refits = adjusted_effects(baskets, network, draws=200)
+    table, refits = refitted(baskets, network, 200)
     assert table["effect"].to_numpy() == pytest.approx(fit.params[["b", "a"]], abs=1e-4)
     assert table["se"][1] == pytest.approx(fit.bse["a"], rel=0.01)
     assert table["se"][0] == pytest.approx(fit.bse["b"], rel=0.1)
@@ -135,7 +140,7 @@ def test_no_edges_is_a_normal_result(value):
     baskets = bl.Baskets.from_wide(pd.DataFrame(value, range(50), list("abcde")))
     network = bl.discover(baskets)
     assert network.edges.empty and list(network.edges) == COLUMNS
-    assert adjusted_effects(baskets, network, draws=3)[1].shape == (3, 0)
+    assert refitted(baskets, network, 3)[1].shape == (3, 0)
 
 
 def test_missing_empty_baskets_make_no_substitutes():
@@ -198,7 +203,7 @@ def test_three_baskets_are_too_few(promoted):
 def test_one_customers_baskets_are_still_resampled():
     wide = random_world(1, sizes=[3], density=1).draw(900)
     baskets = bl.Baskets.from_wide(wide, customer=["guest"] * 900)
-    table, refits = adjusted_effects(baskets, bl.discover(baskets), draws=100)
+    table, refits = refitted(baskets, bl.discover(baskets), 100)
     assert len(table) and refits.std(axis=0) == pytest.approx(table["se"], rel=0.4)
 
 
@@ -228,18 +233,16 @@ def test_twins_keep_their_edge_when_customers_are_known(seed):
     assert not edge["directed"] and edge["low"] > 0.8 and edge["q"] < 0.001
 
 
-def test_a_shared_plan_gets_few_arrows_and_a_collider_keeps_its_own():
-    directed = edges = 0
+def test_shared_plans_get_few_arrows_and_a_collider_keeps_its_own():
+    arrows = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
-        plan = rng.gamma(0.5, size=(20_000, 1))
-        wide = pd.DataFrame(rng.random((20_000, 30)) < 0.1).add_prefix("other ")
-        family = [f"bag {k}" for k in range(9)]
-        wide[family] = rng.random((20_000, 9)) < plan * rng.uniform(0.1, 0.3, 9)
-        wide["ham"], wide["cheese"] = rng.random((2, 20_000)) < 0.2
-        wide["bread"] = rng.random(20_000) < 0.05 + 0.3 * wide["ham"] + 0.3 * wide["cheese"]
-        found = bl.discover(bl.Baskets.from_wide(wide), resamples=0).edges
-        assert {*found.query("directed and target == 'bread'")["source"]} >= {"ham", "cheese"}
-        bags = found[found["source"].isin(family) & found["target"].isin(family)]
-        directed, edges = directed + bags["directed"].sum(), edges + len(bags)
-    assert edges > 100 and directed < 0.1 * edges
+        plans, loads = rng.gamma(0.5, size=(10_000, 4)), rng.gamma(0.5, size=(4, 12))
+        chances = np.hstack([0.25 * plans @ loads / loads.sum(axis=0), np.full((10_000, 30), 0.1)])
+        wide = pd.DataFrame(rng.random(chances.shape) < chances)
+        wide["ham"], wide["cheese"] = rng.random((2, 10_000)) < 0.2
+        wide["bread"] = rng.random(10_000) < 0.05 + 0.3 * wide["ham"] + 0.3 * wide["cheese"]
+        edges = bl.discover(bl.Baskets.from_wide(wide), resamples=0).edges
+        assert {*edges.query("directed and target == 'bread'")["source"]} >= {"ham", "cheese"}
+        arrows += list(edges.query("target != 'bread'")["directed"])
+    assert len(arrows) > 200 and np.mean(arrows) < 0.25

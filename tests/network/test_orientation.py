@@ -2,12 +2,14 @@ from itertools import combinations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from causallearn.graph.Dag import Dag
 from causallearn.graph.GraphNode import GraphNode
 from causallearn.utils.DAG2CPDAG import dag2cpdag
 
-from basketlab.network.orientation import Pattern, orient
+from basketlab.network.order import compelled
+from basketlab.network.orientation import Pattern, orient, turned_round
 from basketlab.network.skeleton import Skeleton, find_skeleton
 
 
@@ -65,3 +67,18 @@ def test_meeks_fourth_rule():
     pattern.orient(d, c), pattern.orient(c, b)
     pattern.apply_meek_rules()
     assert {row[:2] for row in pattern.rows() if row[2]} == {(d, c), (c, b), (a, b)}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_turning_round_gives_another_equivalent_network(seed):
+    dag = np.triu(np.random.default_rng(seed).random((8, 8)) < 0.3, 1)
+    none = np.zeros_like(dag)
+    source, target = np.nonzero(dag)
+    fixed = compelled(dag, none, none)
+    edges = pd.DataFrame({"source": source, "target": target, "directed": fixed[source, target]})
+    other = none.copy()
+    other[tuple(turned_round(edges).to_numpy().T)] = True
+    assert nx.is_directed_acyclic_graph(nx.DiGraph(other))
+    assert ((other | other.T) == (dag | dag.T)).all()
+    assert (compelled(other, none, none) == fixed).all()
+    assert (other != dag).any() == (not edges["directed"].all())

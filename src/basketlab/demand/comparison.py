@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse, special
 
 from basketlab.baskets.core import Baskets
-from basketlab.demand.equations import positions, variables
+from basketlab.demand.equations import variables
 from basketlab.demand.regression import Clustered, Moments
-from basketlab.network.graph import Network
+from basketlab.network.graph import Network, positions
 
 # An equation that fits perfectly would otherwise have an infinite likelihood.
 _LEAST_VARIANCE = 1e-10

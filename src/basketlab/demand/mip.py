@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pulp
 
 from basketlab.demand.rules import Rules
-from basketlab.demand.system import System
+from basketlab.demand.system import Readings, System
 from basketlab.errors import unknown
 from basketlab.solver import TimeLimitError, solve
 
 Variables = list[pulp.LpVariable]
+Gains = dict[int, pulp.LpAffineExpression]
+FORMS = ("tight", "printed")
 _TANGENTS = 24
 # Up to this many undecided products, plain branching beats the solver's heuristics.
 _SMALL = 250
@@ -26,18 +29,20 @@ def _parents(system: System, product: int) -> Iterator[tuple[int, float]]:
     return zip(system.effects.indices[row].tolist(), system.effects.data[row].tolist(), strict=True)
 
 
-def _printed(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) -> Variables:
+def _printed(
+    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables, tag: str
+) -> Variables:
     """Constraints (10b) to (10f) of Gaur, Kaynar and Zhu, and the d >= 0 that they leave out."""
     big = 100 * np.abs(system.bounds(rules.keep, rules.allowed)).max()
-    d = [problem.add_variable(f"d{j}", 0) for j in range(len(y))]
+    d = [problem.add_variable(f"d{j}{tag}", 0) for j in range(len(y))]
     for j, base in enumerate(system.base):
-        z = problem.add_variable(f"z{j}", cat="Binary")
+        z = problem.add_variable(f"z{j}{tag}", cat="Binary")
         rate = base * y[j] + pulp.lpSum(effect * d[i] for i, effect in _parents(system, j))
-        problem += d[j] <= rate + big * (1 - z), f"demand_{j}"
-        problem += rate <= big * z, f"positive_{j}"
-        problem += rate >= -big * (1 - z), f"negative_{j}"
-        problem += y[j] <= z, f"worth_stocking_{j}"
-        problem += d[j] <= big * y[j], f"stocked_{j}"
+        problem += d[j] <= rate + big * (1 - z), f"demand_{j}{tag}"
+        problem += rate <= big * z, f"positive_{j}{tag}"
+        problem += rate >= -big * (1 - z), f"negative_{j}{tag}"
+        problem += y[j] <= z, f"worth_stocking_{j}{tag}"
+        problem += d[j] <= big * y[j], f"stocked_{j}{tag}"
     return d
 
 
@@ -52,11 +57,9 @@ def _times(
     return product
 
 
-def _recaptured(
-    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables
-) -> dict[int, pulp.LpAffineExpression]:
+def _recaptured(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) -> Gains:
     """The sales that each stocked product gains from the gaps in its category."""
-    gains: dict[int, pulp.LpAffineExpression] = {}
+    gains: Gains = {}
     for category, row in enumerate(system.members.toarray()):
         if not (total := system.spill @ row):
             continue
@@ -73,18 +76,20 @@ def _recaptured(
     return gains
 
 
-def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) -> Variables:
+def _tight(
+    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables, tag: str, gains: Gains
+) -> Variables:
     """d_j = a_j y_j + sum of β_ij w_ij, where w_ij = d_i y_j. Each d has its own bound, not M."""
     low, high = system.bounds(rules.keep, rules.allowed)
     most = rules.allowed * np.maximum(high, 0)
-    d = [problem.add_variable(f"d{j}", 0, most[j]) for j in range(len(y))]
+    d = [problem.add_variable(f"d{j}{tag}", 0, most[j]) for j in range(len(y))]
 
     def sold_beside(i: int, j: int, raises: bool) -> pulp.LpAffineExpression:
         if rules.keep[j]:
             return d[i]
         if rules.keep[i] and low[i] == high[i]:
             return most[i] * y[j]
-        w = _times(problem, f"w{i}_{j}", d[i], y[j])
+        w = _times(problem, f"w{i}_{j}{tag}", d[i], y[j])
         if low[i] > 0:
             # A stocked parent sells at least low[i]. Saying so cuts off fractional solutions.
             problem.addConstraint(
@@ -92,7 +97,6 @@ def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) 
             )
         return w
 
-    gains = _recaptured(problem, system, rules, y) if system.recapture else {}
     for j in np.flatnonzero(rules.allowed).tolist():
         rate = y[j] * system.base[j] + gains.get(j, 0)
         for i, effect in _parents(system, j):
@@ -101,16 +105,16 @@ def _tight(problem: pulp.LpProblem, system: System, rules: Rules, y: Variables) 
         # A product whose equation is negative sells nothing. That is the same as not stocking
         # it, unless it must be kept or its absence would send shoppers to its neighbours.
         if low[j] < 0 and (rules.keep[j] or j in gains):
-            idle = problem.add_variable(f"z{j}", cat="Binary")
-            problem += d[j] >= rate, f"floor_{j}"
-            problem += d[j] <= rate - low[j] * idle, f"demand_{j}"
-            problem += d[j] <= most[j] * (y[j] - idle), f"idle_{j}"
+            idle = problem.add_variable(f"z{j}{tag}", cat="Binary")
+            problem += d[j] >= rate, f"floor_{j}{tag}"
+            problem += d[j] <= rate - low[j] * idle, f"demand_{j}{tag}"
+            problem += d[j] <= most[j] * (y[j] - idle), f"idle_{j}{tag}"
         else:
-            problem += d[j] == rate, f"demand_{j}"
+            problem += d[j] == rate, f"demand_{j}{tag}"
     return d
 
 
-def _narrowed(system: System, values: np.ndarray, rules: Rules) -> Rules:
+def _narrowed(readings: Readings, values: np.ndarray, rules: Rules) -> Rules:
     """The rules, with every product kept or excluded whose fate can be proved in advance.
 
     A product is out if the shelf can be filled with others whose least gain exceeds its most,
@@ -121,7 +125,7 @@ def _narrowed(system: System, values: np.ndarray, rules: Rules) -> Rules:
         free, places = rules.allowed & ~rules.keep, int(rules.room[0]) - rules.keep.sum()
         if not places:
             return replace(rules, allowed=rules.keep)
-        gains = system.gains(values, rules.keep, rules.allowed)
+        gains = readings.gains(values, rules.keep, rules.allowed)
         # An empty place is a rival too, with no gain.
         rivals = -np.sort(-np.pad(np.maximum(gains[:, free], 0), [(0, 0), (0, places + 1)]))
         inside, outside = (
@@ -134,11 +138,18 @@ def _narrowed(system: System, values: np.ndarray, rules: Rules) -> Rules:
     return rules
 
 
-FORMS = {"tight": _tight, "printed": _printed}
+def _demands(
+    problem: pulp.LpProblem, readings: Readings, rules: Rules, y: Variables, form: str
+) -> Iterator[Variables]:
+    """Each reading's sales. They share the assortment, and so what is recaptured."""
+    gains = _recaptured(problem, readings[0], rules, y) if readings[0].recapture else {}
+    equations = _printed if form == "printed" else partial(_tight, gains=gains)
+    for tag, system in zip(("", "_turned"), readings, strict=False):
+        yield equations(problem, system, rules, y, tag)
 
 
 def optimise(
-    system: System,
+    readings: Readings,
     values: np.ndarray,
     rules: Rules,
     form: str,
@@ -149,21 +160,22 @@ def optimise(
     if form not in FORMS:
         raise unknown("form", form, FORMS)
     if form == "tight":
-        rules = _narrowed(system, values, rules)
+        rules = _narrowed(readings, values, rules)
     if not (undecided := int((rules.allowed & ~rules.keep).sum())):
-        return rules.keep, values @ system.sales(rules.keep)
-    _, high = system.bounds(rules.keep, rules.allowed)
-    ceilings = np.sort(rules.allowed * np.maximum(high, 0) * np.maximum(values, 0))
+        return rules.keep, values @ readings.sales(rules.keep)
+    ceilings = np.sort(readings.most(rules.keep, rules.allowed) * np.maximum(values, 0))
     bound = ceilings[::-1][: int(rules.room[0])].sum()
-    fallback = rules.fill(values * system.observed)
+    observed = readings[0].observed
+    fallback = rules.fill(values * observed)
 
     # The solver's tolerances are absolute, so sales and values are brought near 1.
-    unit, worth = system.observed.mean() or 1, np.abs(values).mean() or 1
+    unit, worth = observed.mean() or 1, np.abs(values).mean() or 1
     problem = pulp.LpProblem("assortment", pulp.LpMaximize)
     ranges = enumerate(zip(rules.keep.tolist(), rules.allowed.tolist(), strict=True))
     y = [problem.add_variable(f"y{j}", int(a), int(b), "Integer") for j, (a, b) in ranges]
-    d = FORMS[form](problem, replace(system, observed=system.observed / unit), rules, y)
-    problem.setObjective(_dot(rules.allowed * values / worth, d))
+    demands = _demands(problem, readings.changed(observed=observed / unit), rules, y, form)
+    weights = rules.allowed * values / worth / len(readings)
+    problem.setObjective(pulp.lpSum(_dot(weights, d) for d in demands))
     for limit, (usage, room) in enumerate(zip(rules.usage, rules.room, strict=True)):
         problem += _dot(rules.allowed * usage, y) <= room, f"limit_{limit}"
     try:
@@ -171,6 +183,6 @@ def optimise(
     except TimeLimitError:
         return fallback, bound
     found = np.array([(variable.value() or 0) > 0.5 for variable in y])
-    selling = found & (rules.keep | (system.sales(found) > 0))
-    best = max(selling, found, fallback, key=lambda stocked: values @ system.sales(stocked))
+    selling = found & (rules.keep | (readings.sales(found) > 0))
+    best = max(selling, found, fallback, key=lambda stocked: values @ readings.sales(stocked))
     return best, min(bound, solution.bound * unit * worth)

@@ -1,32 +1,24 @@
 """A fitted demand model, and the questions that a shop can put to it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from basketlab.demand import storage
 from basketlab.demand.mip import optimise
 from basketlab.demand.rules import Names, Rules, mask, required
-from basketlab.demand.system import System
+from basketlab.demand.storage import Refits
+from basketlab.demand.system import Readings, System
 from basketlab.errors import InputError, unknown
-from basketlab.network.graph import Network
 from basketlab.parallel import parallel_map
 
 OBJECTIVES = {"units": None, "revenue": "price", "margin": "margin"}
 # Below this relative gap, the bound and the value differ only by the solver's rounding.
 _PROVEN = 1e-5
-
-
-class Refits(NamedTuple):
-    """Bootstrap refits, one a row: observed sales by product, and effects by edge."""
-
-    observed: np.ndarray
-    effects: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,36 +62,37 @@ class DemandModel:
         effects: one row an edge: ``source``, ``target``, ``effect`` and, once fitted, ``se``,
             ``low``, ``high`` and ``directed``.
         refits: the bootstrap refits of ``fit_demand(draws=...)``, if any.
+        turned: the effects with the undirected edges turned round, if there are any. Every
+            prediction is then the mean of the two readings.
     """
 
     def __init__(
-        self, catalogue: pd.DataFrame, effects: pd.DataFrame, refits: Refits | None = None
+        self,
+        catalogue: pd.DataFrame,
+        effects: pd.DataFrame,
+        refits: Refits | None = None,
+        turned: pd.DataFrame | None = None,
     ) -> None:
         defaults = {"category": None, "units_per_sale": 1.0}
         absent = {name: value for name, value in defaults.items() if name not in catalogue}
         self.catalogue = catalogue.assign(**absent).rename_axis("product")
-        self.effects, self.refits = effects, refits
+        self.effects, self.refits, self.turned = effects, refits, turned
+        tables = [effects] if turned is None else [effects, turned]
         observed = catalogue.reindex(columns=["observed"])["observed"].to_numpy(float)
         if not (len(observed) and self.products.is_unique):
             raise InputError("A demand model needs at least one product, and each only once.")
-        numbers = np.append(observed, effects["effect"].to_numpy(float))
+        numbers = np.concatenate([observed, *(each["effect"].to_numpy(float) for each in tables)])
         if not np.isfinite(numbers).all() or (observed < 0).any():
             raise InputError("Each effect must be a number, and each product's sales 0 or more.")
-        graph = Network.from_edges(effects, self.products).graph()
-        order = self.products.get_indexer([*nx.topological_sort(graph)])
-        ends = np.cumsum([len(layer) for layer in nx.topological_generations(graph)])
-        self._edges = tuple(self.products.get_indexer(effects[end]) for end in ("target", "source"))
-        categories, _ = pd.factorize(self.catalogue["category"])
-        matrix = self._matrix(numbers[len(observed) :])
-        self._fitted = System(observed, matrix, np.split(order, ends[:-1]), categories)
+        self._fitted = Readings(System.of(self.catalogue, each) for each in tables)
 
     @classmethod
     def from_base_rates(cls, catalogue: pd.DataFrame, effects: pd.DataFrame) -> Self:
         """The model with these effects and the base rates in the catalogue's ``base`` column."""
-        model = cls(catalogue.assign(observed=0.0), effects)
+        [system] = cls(catalogue.assign(observed=0.0), effects)._fitted
         observed = catalogue["base"].to_numpy(float, copy=True)
-        for layer in model._fitted.layers:
-            observed[layer] += model._fitted.effects[layer] @ observed
+        for layer in system.layers:
+            observed[layer] += system.effects[layer] @ observed
         return cls(catalogue.drop(columns="base").assign(observed=observed), effects)
 
     def __repr__(self) -> str:
@@ -112,17 +105,14 @@ class DemandModel:
     @property
     def base(self) -> pd.Series:
         """Each equation's intercept: what the product sells when its parents sell nothing."""
-        return pd.Series(self._fitted.base, self.products, name="base")
+        return pd.Series(self._fitted[0].base, self.products, name="base")
 
-    def _matrix(self, effects: np.ndarray) -> sparse.csr_array:
-        return sparse.csr_array((effects, self._edges), shape=(len(self.products),) * 2)
-
-    def _system(self, recapture: float) -> System:
+    def _system(self, recapture: float) -> Readings:
         if not 0 <= recapture <= 1:
             raise InputError(f"recapture must be between 0 and 1, not {recapture}.")
         if recapture and self.catalogue["category"].isna().all():
             raise InputError("recapture works within categories. Give a category column.")
-        return replace(self._fitted, recapture=recapture) if recapture else self._fitted
+        return self._fitted.changed(recapture=recapture) if recapture else self._fitted
 
     def _values(self, objective: str, stockable: np.ndarray) -> np.ndarray:
         """What one sale of each product is worth."""
@@ -148,7 +138,9 @@ class DemandModel:
         stocked = self._stocked(assortment)
         return float(self._values(objective, stocked) @ self._system(recapture).sales(stocked))
 
-    def _plan(self, stocked: np.ndarray, system: System, values: np.ndarray, bound: float) -> Plan:
+    def _plan(
+        self, stocked: np.ndarray, system: Readings, values: np.ndarray, bound: float
+    ) -> Plan:
         sales = system.sales(stocked)
         value = float(values @ sales)
         labels = self.catalogue.filter(["name", "category"]).dropna(axis=1, how="all")
@@ -207,7 +199,7 @@ class DemandModel:
         """
         checked = Rules.of(self.catalogue, size, **rules)
         system, values = self._system(recapture), self._values(objective, checked.allowed)
-        return self._plan(checked.fill(values * system.observed), system, values, np.nan)
+        return self._plan(checked.fill(values * system[0].observed), system, values, np.nan)
 
     def _changes(
         self, before: np.ndarray, after: np.ndarray, objective: str, recapture: float
@@ -252,6 +244,13 @@ class DemandModel:
         totals = {name: part.sum(axis=0) for name, part in parts.items()}
         return pd.DataFrame(totals, self.products[before]).sort_values("change", kind="stable")
 
+    def _refitted(self, refits: Refits, draw: int) -> Self:
+        catalogue = self.catalogue.assign(observed=refits.observed[draw])
+        turned = self.turned
+        if turned is not None and refits.turned is not None:
+            turned = turned.assign(effect=refits.turned[draw])
+        return type(self)(catalogue, self.effects.assign(effect=refits.effects[draw]), None, turned)
+
     def stability(
         self,
         size: int | None = 10,
@@ -271,13 +270,8 @@ class DemandModel:
         if self.catalogue["category"].notna().any() and len(recaptures):
             cases["across_recapture"] = [(self, options | {"recapture": r}) for r in recaptures]
         if self.refits is not None:
-            cases["across_refits"] = [
-                (
-                    type(self)(self.catalogue.assign(observed=m), self.effects.assign(effect=b)),
-                    options,
-                )
-                for m, b in zip(*self.refits, strict=True)
-            ]
+            draws = range(len(self.refits.observed))
+            cases["across_refits"] = [(self._refitted(self.refits, k), options) for k in draws]
 
         def picks(case: tuple[DemandModel, dict[str, Any]]) -> np.ndarray:
             return self.products.isin(case[0].best_assortment(size, **case[1]).products)
@@ -291,14 +285,9 @@ class DemandModel:
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON. It holds no baskets and no customers."""
-        from basketlab.demand import storage
-
-        storage.write(Path(path), self.catalogue, self.effects, self.refits)
+        storage.write(Path(path), self.catalogue, self.effects, self.refits, self.turned)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a model that ``save`` wrote, in this release or an earlier one."""
-        from basketlab.demand import storage
-
-        catalogue, effects, refits = storage.read(Path(path))
-        return cls(catalogue, effects, None if refits is None else Refits(*refits))
+        return cls(*storage.read(Path(path)))

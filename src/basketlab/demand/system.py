@@ -1,10 +1,15 @@
 """The demand equations as arrays, solved parents first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 from scipy import sparse
+
+from basketlab.network.graph import Network, positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,16 @@ class System:
     layers: list[np.ndarray]
     category: np.ndarray
     recapture: float = 0.0
+
+    @classmethod
+    def of(cls, catalogue: pd.DataFrame, effects: pd.DataFrame) -> Self:
+        products = catalogue.index
+        graph = Network.from_edges(effects, products).graph()
+        layers = [products.get_indexer(layer) for layer in nx.topological_generations(graph)]
+        entries = effects["effect"].to_numpy(float), positions(products, effects)[::-1]
+        matrix = sparse.csr_array(entries, shape=(len(products),) * 2)
+        categories, _ = pd.factorize(catalogue["category"])
+        return cls(catalogue["observed"].to_numpy(float), matrix, layers, categories)
 
     @cached_property
     def base(self) -> np.ndarray:
@@ -89,3 +104,20 @@ class System:
         weighted = self.observed * passed
         ended = self.recapture * self.spill * (weighted @ self.members.T @ self.members - weighted)
         return np.array([corners.min(axis=0), corners.max(axis=0)]) - ended[::-1]
+
+
+class Readings(tuple[System, ...]):
+    """Systems that differ only in the direction of some edges. Each result is their mean."""
+
+    def changed(self, **fields: Any) -> Self:
+        return type(self)(replace(system, **fields) for system in self)
+
+    def sales(self, stocked: np.ndarray) -> np.ndarray:
+        return np.mean([system.sales(stocked) for system in self], axis=0)
+
+    def gains(self, values: np.ndarray, keep: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        return np.mean([system.gains(values, keep, allowed) for system in self], axis=0)
+
+    def most(self, keep: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """The most that each product can sell."""
+        return allowed * np.mean([system.bounds(keep, allowed)[1].clip(0) for system in self], 0)

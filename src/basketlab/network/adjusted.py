@@ -12,12 +12,15 @@ from basketlab.baskets.core import Baskets, audit_table
 from basketlab.errors import InputError
 from basketlab.network.association import FEWEST_FOR_A_COMMON_CAUSE, Association, associate, slopes
 from basketlab.network.columns import check_shape, find_twins, twin_findings
-from basketlab.network.graph import Network
+from basketlab.network.graph import Network, positions
 from basketlab.network.knowledge import Knowledge
 from basketlab.network.order import OrderSearch, compelled, shortlist
 from basketlab.network.orientation import edge_table
 from basketlab.network.pc import check_level
 from basketlab.parallel import parallel_map
+
+# The effects along each of some tables of edges: in the baskets, or in a resample with this seed.
+Refit = Callable[[Sequence[pd.DataFrame], Sequence[int] | None], np.ndarray]
 
 COLUMNS = ["source", "target", "directed", "effect", "low", "high", "q", "stability", "required"]
 # An arrow needs the data to be e times as likely under it as under the nearest alternative.
@@ -225,13 +228,10 @@ def discover_adjusted(
     return Network(tuple(products), edges, "adjusted", settings, audit=audit_table(findings))
 
 
-def adjusted_effects(
-    baskets: Baskets, network: Network, *, draws: int = 0, seed: int = 0
-) -> tuple[pd.DataFrame, np.ndarray]:
+def adjusted_effects(baskets: Baskets, network: Network) -> tuple[pd.DataFrame, Refit]:
     """The change in the target's chance that each edge brings, adjusted as the search was.
 
-    Returns a table with one row an edge (``source``, ``target``, ``effect``, ``se`` and a 95%
-    interval, ``low`` to ``high``), and the effects in ``draws`` resamples of the customers.
+    The table has one row an edge: ``effect``, ``se`` and a 95% interval, ``low`` to ``high``.
     """
     settings, names = network.settings, pd.Index(sorted(network.products))
     check_shape(len(baskets), len(names))
@@ -241,10 +241,9 @@ def adjusted_effects(
     if settings.get("common_cause", True):
         association = association.with_common_cause()[0]
     association = association.with_spread(baskets.categories[names])
-    ends = network.edges[["source", "target"]].reset_index(drop=True)
-    sources, targets = (names.get_indexer(ends[end]) for end in ends)
-    table = ends.join(_effects(association, sources, targets).drop(columns="z"))
-    refits = parallel_map(
-        lambda draw: slopes(association.resampled((seed, draw)), sources, targets), range(draws)
-    )
-    return table, np.reshape(refits, (draws, len(table)))
+
+    def refit(tables: Sequence[pd.DataFrame], seed: Sequence[int] | None) -> np.ndarray:
+        cross = association.cross if seed is None else association.resampled(seed)
+        return np.array([slopes(cross, *positions(names, edges)) for edges in tables])
+
+    return _effects(association, *positions(names, network.edges)).drop(columns="z"), refit

@@ -5,10 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from basketlab.baskets.core import audit_table
 from basketlab.errors import InputError, unknown
+
+
+def positions(names: pd.Index, *edges: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The column of each edge's source, and of its target."""
+    column = dict(zip(names.tolist(), range(len(names)), strict=True))
+    try:
+        sources, targets = (
+            np.array([column[name] for table in edges for name in table[end].tolist()], int)
+            for end in ("source", "target")
+        )
+    except KeyError as error:
+        raise unknown("product or control variable", error.args[0], names) from None
+    return sources, targets
 
 
 def _no_control_edges() -> pd.DataFrame:

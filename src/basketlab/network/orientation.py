@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -89,8 +90,11 @@ class Pattern:
             arrows[source, list(_members(children))] = True
         return arrows
 
-    def order(self) -> list[int]:
-        """An order that follows the arrows and, where it can, adds no collider (Dor and Tarsi)."""
+    def order(self, *, opposite: bool = False) -> list[int]:
+        """An order that follows the arrows and, where it can, adds no collider (Dor and Tarsi).
+
+        Given the choice, it follows the nodes' numbers, or else does the ``opposite``.
+        """
         left, backwards = (1 << len(self.parents)) - 1, []
 
         def adds_no_collider(node: int) -> bool:
@@ -98,13 +102,20 @@ class Pattern:
             loose = _members(self.undirected[node] & left)
             return all(around & ~self.neighbours[other] == 1 << other for other in loose)
 
+        def turns(node: int) -> int:
+            """The undirected edges that run against the numbers if a node goes last, net."""
+            loose = self.undirected[node] & left
+            return opposite * (2 * (loose >> node).bit_count() - loose.bit_count())
+
         while left:
             sinks = [node for node in _members(left) if not self.children[node] & left][::-1]
-            safe = False
+            sinks, before = sorted(sinks, key=turns, reverse=True) if opposite else sinks, left
             for node in filter(adds_no_collider, sinks):
+                if turns(node) < 0 and left != before:
+                    break
                 backwards.append(node)
-                left, safe = left ^ 1 << node, True
-            if not safe:
+                left ^= 1 << node
+            if left == before:
                 backwards.append(sinks[0])
                 left ^= 1 << sinks[0]
         return backwards[::-1]
@@ -151,3 +162,18 @@ def orient(
                 pattern.orient(j, k)
     pattern.apply_meek_rules()
     return pattern
+
+
+def turned_round(edges: pd.DataFrame) -> pd.DataFrame:
+    """The same rows with the undirected ones reversed, where that adds no collider or cycle."""
+    graph = nx.DiGraph(edges[["source", "target"]].to_numpy().tolist())
+    names = pd.Index([*nx.topological_sort(graph)])
+    source, target = (names.get_indexer(edges[end]) for end in ("source", "target"))
+    adjacent = np.zeros((len(names),) * 2, bool)
+    adjacent[source, target] = adjacent[target, source] = True
+    pattern = Pattern(adjacent)
+    for ends in np.column_stack([source, target])[edges["directed"].to_numpy(bool)].tolist():
+        pattern.orient(*ends)
+    rank = np.argsort(pattern.order(opposite=True))
+    ends = np.where(rank[source] < rank[target], [source, target], [target, source])
+    return pd.DataFrame({"source": names[ends[0]], "target": names[ends[1]]})
