@@ -84,6 +84,8 @@ def cases(scale):
     products = 10 if scale == 1 else 100
     wide, online = wide_records(products), priced_model(products)
     offline = priced_model(10 if scale == 1 else 30)
+    apart = bl.ChoiceModel.random({f"shelf {k}": 25 for k in range(2 * scale)}, seed=SEED)
+    tags = dict.fromkeys(apart.categories, np.linspace(0, 10, 26))
     return {
         f"read choice records, {customers:,} rows": partial(bl.read_records, lines),
         f"fit choice, {customers:,} customers": partial(bl.fit_choice, records, PARENTS),
@@ -93,6 +95,9 @@ def cases(scale):
         ),
         f"offline assortment, {len(offline[0]['primary'].products)} products a category": partial(
             offline[0].best_assortment, offline[1]
+        ),
+        f"4 of 25 products in each of {len(tags)} unlinked categories": partial(
+            apart.best_assortment, tags, size=4
         ),
     }
 

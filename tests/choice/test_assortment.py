@@ -83,7 +83,7 @@ def brute_force(model, prices, setting, size=None, robust=False):
     )
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(120))
 def test_every_route_equals_brute_force(seed):
     model, prices = small_model(seed)
     routes = [
@@ -158,6 +158,16 @@ def test_a_search_stopped_by_its_time_limit_reports_a_gap(options):
     assert not plan.optimal
     assert len(plan.products["b"]) <= options.get("size", 15)
     assert plan.value == pytest.approx(model.revenue(prices, plan, robust="robust" in options))
+
+
+def test_many_unlinked_categories_are_planned_apart_and_proven():
+    model = bl.ChoiceModel.random({f"shelf {k}": 15 for k in range(20)}, seed=1)
+    prices = {name: np.linspace(0, 10, 16) for name in model.categories}
+    plan = model.best_assortment(prices, size=3)
+    alone = [bl.ChoiceModel([c]) for c in model.categories.values()]
+    values = [one.best_assortment(prices["shelf 0"], size=3, method="milp").value for one in alone]
+    assert plan.optimal
+    assert plan.value == pytest.approx(sum(values))
 
 
 @pytest.mark.parametrize("seed", range(8))

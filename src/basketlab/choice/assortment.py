@@ -87,14 +87,29 @@ def integer_program(shelves: Sequence[Shelf], deadline: float) -> Answer:
     return max(candidates, key=lambda offers: revenue_of(shelves, offers)), bound
 
 
-def offline(shelves: Sequence[Shelf], deadline: float) -> Answer:
-    """One offer for each category."""
+def _one_tree(shelves: Sequence[Shelf], deadline: float) -> Answer:
     if all(shelf.fits(shelf.may) for shelf in shelves):
         return _branch(shelves, deadline)
     bound, shared, (regret, _, _) = _relaxed(shelves)
     if regret == 0 and all(shelf.fits(shared[shelf.name]) for shelf in shelves):
         return shared, bound
     return integer_program(shelves, deadline)
+
+
+def offline(shelves: Sequence[Shelf], deadline: float) -> Answer:
+    """One offer for each category. Unlinked trees are searched apart, and share the time."""
+    tree_of: dict[str, list[Shelf]] = {}
+    for shelf in shelves:
+        tree_of[shelf.name] = tree_of[shelf.parent] if shelf.parent else []
+        tree_of[shelf.name].append(shelf)
+    waiting = sorted((tree_of[root.name] for root in shelves if not root.parent), key=len)
+    offers: dict[str, np.ndarray] = {}
+    bound = 0.0
+    while waiting:
+        share = (deadline - time.monotonic()) / len(waiting)
+        found, most = _one_tree(waiting.pop(0), time.monotonic() + share)
+        offers, bound = {**offers, **found}, bound + most
+    return offers, bound
 
 
 def online(shelves: Sequence[Shelf], deadline: float) -> Answer:

@@ -128,7 +128,11 @@ def fit_choice(
         category = categories[name] = _category(data, fits)
         afters = categories[data.parent].outcomes if data.parent else ("",)
         # No chain is needed after a no purchase that never happens.
-        impossible = afters[:1] if data.parent and records.categories[data.parent].choice[present].all() else ()
+        impossible = (
+            afters[:1]
+            if data.parent and records.categories[data.parent].choice[present].all()
+            else ()
+        )
         for after, groups, fit in zip(afters, data.chains, fits, strict=True):
             chains.append({"category": name, "after": after} | _summary(groups, fit))
             if after not in impossible:
