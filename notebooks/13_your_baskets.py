@@ -61,8 +61,7 @@ import basketlab as bl
 from basketlab import plots
 from basketlab.baskets.placebo import placebo
 from basketlab.lab import shop
-from basketlab.lab.prose import listing, plain, say
-from basketlab.lab.shop import count, versus
+from basketlab.lab.prose import count, listing, plain, say
 from basketlab.network.channels import compare_channels
 from basketlab.resources import DATA
 
@@ -82,22 +81,37 @@ given = lab.parameters
 plots.show_any_script()
 
 # %% [markdown] tags=["notebook-only"]
-# ## From lines to baskets
+# ## A kiosk, by hand
 #
 # A till writes one line per item. We keep only whether basket $t$ holds product $j$, written
-# $x_{tj}$. Here are five lines to check by hand. Receipt 1 has tea twice, which is one purchase.
-# Receipt 3 is a return, which is none.
+# $x_{tj}$. Here are seven receipts. The first has tea on two lines, which is one purchase. The
+# last is a return, which is none.
 
 # %% tags=["notebook-only"]
-lines = pd.DataFrame(
-    [(1, "tea", 1), (1, "tea", 2), (1, "milk", 1), (2, "milk", 1), (3, "tea", -1)],
-    columns=["Receipt", "Item", "Qty"],
-)
-bl.read_baskets(lines).wide()
+receipts = ["tea tea milk", "tea milk", "jam", "jam", "jam milk", "bun"]
+lines = [(k, item, 1) for k, items in enumerate(receipts, start=1) for item in items.split()]
+kiosk = bl.read_baskets(pd.DataFrame([*lines, (7, "tea", -1)], columns=["Receipt", "Item", "Qty"]))
+kiosk.wide()
 
 # %% [markdown] tags=["notebook-only"]
-# Now the file itself. We model its best sellers. The other products still tell us how large each
-# trip was.
+# Suppose we know that tea leads to milk. Milk is in both baskets with tea, and in one of the four
+# without. So its base rate is $a = 1/4$, and tea's *effect* on it is $\beta = 1 - 1/4$. With
+# $y_j = 1$ if $j$ is stocked, the sales per basket are
+#
+# $$d_j = y_j \max\Big(0,\; a_j + \sum_i \beta_{ij}\, d_i\Big).$$
+#
+# Jam and milk are the best sellers, at $1/2$ each. But with no tea on the shelf, milk falls to
+# $1/4$. Tea and milk together sell $1/3 + 1/2$, which is more than $1/2 + 1/4$.
+
+# %% tags=["notebook-only"]
+toy = bl.fit_demand(kiosk, bl.Network.from_edges([("tea", "milk")], kiosk.products))
+pd.DataFrame({pair: toy.sales(pair.split(" and ")) for pair in ["jam and milk", "tea and milk"]})
+
+# %% [markdown] tags=["notebook-only"]
+# ## The same steps on a file
+#
+# **Read** the lines. We model the best sellers, and any products that must be kept. The others
+# still tell us how large each trip was.
 
 # %%
 options = {option: getattr(given, option) for option in reading}
@@ -111,11 +125,9 @@ labels = shop.product_labels(baskets)
 baskets
 
 # %% [markdown] tags=["notebook-only"]
-# ## The network, and a placebo
-#
-# The effect $\beta_{ij}$ is the change in the chance of $j$ when the basket holds $i$, for the same
-# customer on a trip of the same size. [11](11_which_edges_to_trust.ipynb) explains the search. To
-# see what it finds when there is nothing to find, we repeat it on baskets drawn with no effects.
+# **Search** for the links, and **fit** their effects. Now $\beta_{ij}$ compares baskets of the
+# same customer, on trips of the same size. Notebook [11](11_which_edges_to_trust.ipynb) explains
+# why. Where the data do not say which product leads, the model averages over both directions.
 
 # %%
 adjust_for = dict.fromkeys([*shop.usual_covariates(baskets), *(given.covariates or [])])
@@ -123,26 +135,23 @@ search = {"method": "adjusted", "fdr": given.fdr, "covariates": list(adjust_for)
 network = bl.discover(baskets, seed=given.seed, **search)
 model = bl.fit_demand(baskets, network)
 links = model.effects.sort_values("effect", key=abs, ascending=False, kind="stable")
-complements, substitutes = links[links["effect"] > 0], links[links["effect"] < 0]
+kinds = {"complements": links[links["effect"] > 0], "substitutes": links[links["effect"] < 0]}
 model
 
+# %% [markdown] tags=["notebook-only"]
+# **Check** the search with a *placebo*: the same trips, redrawn so that no product affects another.
+# Each link that it finds there is false. A large file gets one draw.
+
 # %%
-false_links = []
-for draw in range(lab.scale(1, 3) if len(baskets) * len(modelled) < 5e6 else 1):
-    redrawn, _ = placebo(baskets, modelled, seed=given.seed + draw)
-    false_links.append(len(bl.discover(redrawn, resamples=0, **search).edges))
-del redrawn
+draws = lab.scale(1, 3) if len(baskets) * len(modelled) < 5e6 else 1
+redrawn = (placebo(baskets, modelled, seed=given.seed + draw)[0] for draw in range(draws))
+false_links = [len(bl.discover(each, resamples=0, **search).edges) for each in redrawn]
 false_links
 
 # %% [markdown] tags=["notebook-only"]
-# ## The assortment
-#
-# With $y_j = 1$ if $j$ is stocked, its sales per basket are
-#
-# $$d_j = y_j \max\Big(0,\; a_j + \sum_i \beta_{ij}\, d_i\Big).$$
-#
-# We choose the $K$ products whose sales are worth most, as in [07](07_network_assortment.ipynb),
-# and score the best sellers and the current range with the same equations.
+# **Plan** the $K$ products whose sales are worth most, as in [07](07_network_assortment.ipynb).
+# Unless you set `size` or `shelf_space`, $K$ is the size of your current range, or else up to
+# ten.
 
 # %%
 current = list(model.products[model.catalogue.get("current", slice(0))])
@@ -152,95 +161,109 @@ aim = {"objective": given.objective, "recapture": given.recapture}
 rules = {"keep": kept, "exclude": [j for j in barred if j in modelled]}
 rules |= {"category_limits": given.category_limits, "shelf_space": given.shelf_space}
 plan = model.best_assortment(room, time_limit=given.time_limit, **aim, **rules)
-sellers = model.best_sellers(room, **aim, **rules)
-if plan.value <= sellers.value + 1e-9:  # a tie is no reason to change
-    plan = replace(plan, table=sellers.table)
 plan
 
+# %% [markdown] tags=["notebook-only"]
+# **Compare** it with the best sellers and the current range, by the same equations. A tie is no
+# reason to change.
+
 # %%
+sellers = model.best_sellers(room, **aim, **rules)
+if not (beats_sellers := plan.value > sellers.value + 1e-9):
+    plan = replace(plan, table=sellers.table)
 others = {"best_sellers": sellers.products} | ({"current": current} if current else {})
+stocked = {"recommended": plan.products} | others
+valued = shop.with_values(model, given.objective)
+value = {key: valued.value(valued.products.intersection(s), **aim) for key, s in stocked.items()}
+
+# %% [markdown] tags=["notebook-only"]
+# Last, we solve again at other sizes, drop each product in turn, and save the results.
+
+# %%
+sizes = np.linspace(max(len(kept), 1), len(modelled), lab.scale(6, 10)).round().astype(int)
+sizes = sorted({*sizes.tolist(), len(plan.products)} - {0})
+free, quickly = rules | {"shelf_space": None}, {"time_limit": min(given.time_limit, 5), "gap": 1e-3}
+curve = pd.DataFrame(index=pd.Index(sizes, name="size"))
+curve["Recommended"] = [model.best_assortment(k, **quickly, **aim, **free).value for k in sizes]
+curve["Best sellers"] = [model.best_sellers(k, **aim, **free).value for k in sizes]
+
+# %%
+costs, pull = -1000 * valued.drop_costs(**aim), shop.pull_table(model)
+losses = costs.assign(others=costs["knock_on"] + costs["recaptured"])[["own", "others", "change"]]
+losses.columns = ["Its own", "Of other products", "Total loss"]
 ranges = shop.range_table(model, plan, others, labels)
 shop.write_results(lab.folder, baskets, network, model, ranges)
+shop.write_by_product(lab.folder / "drop_costs.csv", losses, labels)
 
-valued = shop.with_values(model, given.objective)
-worth = {"units": "purchases", "revenue": "revenue", "margin": "margin"}[given.objective]
-costs = -1000 * valued.drop_costs(**aim)
-pull = shop.pull_table(model)
-
+# %% [markdown] tags=["notebook-only"]
+# The rest is the report. Its code only puts these results into words, tables and figures.
 
 # %% [markdown]
 # ## What we found
 
 # %%
-def pair(link):
-    source, target = plain(labels[link.source]), plain(labels[link.target])
-    return (
-        f"with **{source}** in the basket, the chance of **{target}** is "
-        f"{abs(100 * link.effect):.1f} points {'higher' if link.effect > 0 else 'lower'}"
-    )
-
-
-# %%
-coverage = baskets.counts()[modelled].sum() / baskets.sizes.sum()
 scope = "all of them"
 if len(modelled) < len(labels):
-    scope = f"the {len(modelled):,} best sellers{' and products to keep' * bool(kept)}"
+    added = len(modelled) > given.top
+    coverage = baskets.counts()[modelled].sum() / baskets.sizes.sum()
+    scope = f"the {len(modelled):,} best sellers{' and products to keep' * added}"
     scope += f", which make up {coverage:.0%} of all purchases"
 causes = ["customers' tastes"] * ("customer" in baskets.trips) + ["the size of the trip"]
-explained = listing(causes + [f"the {column}" for column in adjust_for])
 say(
     f"{'These are made-up baskets. ' * (given.file is None)}We read {len(baskets):,} baskets of "
     f"{len(labels):,} products, and studied {scope}. A *link* joins two products that sell "
     f"together more often (*complements*) or less often (*substitutes*) than we would expect from "
-    f"{explained}."
+    f"{listing(causes + [f'the {column}' for column in adjust_for])}."
 )
 
 # %%
-if links.empty:
+found = [
+    "**No link stands out from chance.** This is a normal result. It does not prove that the "
+    "products are unrelated: a weak link needs many baskets. A longer period would help, and "
+    "so would grouping similar products under one id."
+]
+if len(links):
+    pairs = listing(f"{count(len(rows), 'pair')} of {kind}" for kind, rows in kinds.items())
     found = [
-        "**No link stands out from chance.** This is a normal result. It does not prove that the "
-        "products are unrelated: a weak link needs many baskets. A longer period would help, and "
-        "so would grouping similar products under one id."
-    ]
-else:
-    found = [
-        f"**{count(len(links), 'link')}:** {count(len(complements), 'pair')} of complements and "
-        f"{count(len(substitutes), 'pair')} of substitutes. In baskets redrawn with no links, the "
+        f"**{count(len(links), 'link')}:** {pairs}. In baskets redrawn with no links, the "
         f"same search found {f'up to {max(false_links)}' if any(false_links) else 'none'}."
     ]
-for kind, rows in {"complements": complements, "substitutes": substitutes}.items():
-    found += [f"**Strongest {kind}:** {pair(link)}." for link in rows.head(1).itertuples()]
-
-# %%
-for leader in pull[pull["sure"] > 0].nlargest(1, "sure").itertuples():
+for kind, rows in kinds.items():
+    found += [
+        f"**Strongest {kind}:** with **{plain(labels[link.source])}** in the basket, the chance of "
+        f"**{plain(labels[link.target])}** is {abs(100 * link.effect):.1f} points "
+        f"{'higher' if link.effect > 0 else 'lower'}."
+        for link in rows.head(1).itertuples()
+    ]
+for leader in pull[pull["sure"] > 0.005 * pull["own"]].nlargest(1, "sure").itertuples():
     found.append(
-        f"**Pulls most others in:** 100 purchases of **{plain(labels[leader.Index])}** bring about "
-        f"{100 * leader.sure / leader.own:.0f} purchases of other products."
+        f"**Pulls most others in:** counting only links of known direction, 100 purchases of "
+        f"**{plain(labels[leader.Index])}** bring about "
+        f"{count(round(100 * leader.sure / leader.own), 'purchase')} of other products."
     )
-swaps = ranges[ranges["recommended"] & ~ranges["best_sellers"]]
-advice = f"no range of {len(plan.products)} was found that beats the best sellers."
-if plan.value > sellers.value + 1e-9:
+
+worth = {"units": "purchases", "revenue": "revenue", "margin": "margin"}[given.objective]
+advice = f"the best sellers. No other range of {len(plan.products)} was found that beats them."
+if beats_sellers:
+    swaps = count(len({*plan.products} - {*sellers.products}), "product")
     advice = (
-        f"the recommended range of {len(plan.products)} has {count(len(swaps), 'product')} that a "
-        f"list of best sellers would miss. In {worth}, the model expects it to bring "
-        f"{versus(plan.value, sellers.value)} the best sellers."
+        f"the recommended range of {len(plan.products)} has {swaps} that a list of best sellers "
+        f"would miss. In {worth}, the model expects it to bring "
+        f"{shop.versus(plan.value, sellers.value)} the best sellers."
     )
 if current:
-    gain = versus(plan.value, valued.value(valued.products.intersection(current), **aim))
-    advice += f" It should bring {gain} the {len(current)} studied products in your current range."
-found.append(f"**What to stock:** {advice}")
-say("\n".join(f"- {line}" for line in found))
+    advice += f" That range should bring {shop.versus(plan.value, value['current'])} the "
+    advice += f"{count(len(current), 'studied product')} in your current range."
+say("\n".join(f"- {line}" for line in [*found, f"**What to stock:** {advice}"]))
 
 # %%
 cautions = ["Receipts show what sells together, not why. Try a change on a small scale first."]
-if len(unsure := links[~links["directed"]]):
+if unsure := int((~links["directed"]).sum()):
     cautions.append(
-        f"For {count(len(unsure), 'link')} the data do not say which product leads. The "
-        "advice on what to stock assumes one direction for each, which makes it less certain."
+        f"For {count(unsure, 'link')} the data do not say which product leads, so the advice "
+        "averages over both directions."
     )
-if len(links) and (
-    "customer" not in baskets.trips or baskets.trips["customer"].isna().mean() > 0.5
-):
+if len(links) and baskets.trips.reindex(columns=["customer"])["customer"].isna().mean() > 0.5:
     cautions.append(
         "Most baskets have no customer, so a link may only mean that the same people like both."
     )
@@ -252,7 +275,7 @@ say("> " + " ".join(cautions))
 # ## Complements and substitutes
 
 # %%
-for kind, rows in {"complements": complements, "substitutes": substitutes}.items():
+for kind, rows in kinds.items():
     if rows.empty:
         say(f"No {kind} stand out from chance.")
     else:
@@ -294,8 +317,8 @@ if leaders.empty:
 else:
     say(
         "These purchases of other products would go if the product did. We follow chains of links, "
-        "and subtract what substitutes would gain. The grey part rests on links of unknown "
-        "direction, and might belong to the product at the other end."
+        "and subtract what substitutes would gain. Any grey part rests on links of unknown "
+        "direction, averaged over both."
     )
     sure = leaders["sure"].clip(0, leaders["total"])
     parts = {"direction known": sure, "direction unknown": leaders["total"] - sure}
@@ -307,63 +330,46 @@ else:
 # ## What to stock
 
 # %%
-names = {"recommended": "Recommended", "best_sellers": "Best sellers", "current": "Current range"}
-stocked = {"recommended": plan.products} | others
-scores = pd.DataFrame(
-    [
-        (len(each), 1000 * valued.value(valued.products.intersection(each), **aim))
-        for each in stocked.values()
-    ],
-    pd.Index([names[key] for key in stocked], name="Range"),
-    ["Products", f"Predicted {worth} per 1,000 baskets"],
-)
-proof = (
-    "In the model, no other range of the studied products does better."
-    if plan.optimal
-    else f"The search ran out of time: the best range may be up to {plan.gap:.1%} better."
-)
+proof = "In the model, no other range of the studied products does better."
+if not plan.optimal:
+    proof = f"The search ran out of time: the best range may be up to {plan.gap:.1%} better."
 say(f"{proof} {shop.rules_in_words(room, rules, given.recapture, labels)}")
-lab.table("13_ranges", scores.reset_index()).set_index("Range").rename_axis(None)
 
 # %%
-differs = ranges[list(stocked)].nunique(axis=1) > 1
-shown = ranges
+titles = {"recommended": "Recommended", "best_sellers": "Best sellers", "current": "Current range"}
+scores = pd.DataFrame(
+    [(titles[key], len(stocked[key]), 1000 * value[key]) for key in stocked],
+    columns=["Range", "Products", f"Predicted {worth} per 1,000 baskets"],
+)
+lab.table("13_ranges", scores).set_index("Range").rename_axis(None)
+
+# %%
+shown, differs = ranges, ranges[list(stocked)].nunique(axis=1) > 1
 if len(ranges) > 30:
     shown = (ranges[differs] if differs.any() else ranges).groupby("recommended").head(15)
     say(
         f"The ranges differ on {count(differs.sum(), 'product')}. The table shows {len(shown)} "
         f"{'of them' if differs.any() else 'leading ones'}; `assortment.csv` has the whole range."
     )
-table = shown.filter(["name", "category"]).fillna("").set_axis(range(1, len(shown) + 1))
-table = table.rename(columns={"name": "Product", "category": "Category"})
-table["Share of baskets"] = shown["observed"].map("{:.1%}".format).to_numpy()
-for key in stocked:
-    table[names[key]] = np.where(shown[key], "yes", "")
-lab.table("13_assortment", table)
+lab.table("13_assortment", shop.range_sheet(shown, titles))
 
 # %% [markdown]
 # ## Sales against the size of the range
 
 # %%
-sizes = np.linspace(max(len(kept), 1), len(modelled), lab.scale(6, 10)).round().astype(int)
-sizes = sorted({*sizes.tolist(), len(plan.products)} - {0})
-free = rules | {"shelf_space": None}
-curve = pd.DataFrame(index=pd.Index(sizes, name="size"))
-quickly = {"time_limit": min(given.time_limit, 5), "gap": 0.001}
-curve["Recommended"] = [model.best_assortment(k, **quickly, **aim, **free).value for k in sizes]
-curve["Best sellers"] = [model.best_sellers(k, **aim, **free).value for k in sizes]
-curve = lab.table("13_sizes", 1000 * curve)
-
-# %%
 best = curve["Recommended"]
 enough = best.index[best >= 0.8 * best.max()].min() if best.max() > 0 else sizes[0]
+lead = (best / curve["Best sellers"] - 1).max()
 say(
     f"{count(enough, 'product').capitalize()} can bring {best[enough] / best.max():.0%} of the "
-    f"most that the {len(modelled)} studied can. Knowing the links adds at most "
-    f"{(best / curve['Best sellers'] - 1).clip(lower=0).max():.1%} to a list of best sellers."
+    f"most that the {len(modelled)} studied can. At the sizes drawn, knowing the links adds "
+    f"{f'up to {lead:.1%}' if lead >= 0.0005 else 'next to nothing'} to a list of best sellers."
     f"{' The limit on shelf space is left out here.' * bool(given.shelf_space)}"
 )
-ax = curve.plot(style=["o-", "s--"], markersize=4, ylim=(0, None), xlim=(0, None))
+
+# %%
+per_1000 = lab.table("13_sizes", 1000 * curve)
+ax = per_1000.plot(style=["o-", "s--"], markersize=4, ylim=(0, None), xlim=(0, None))
 ax.set(xlabel="Products stocked", ylabel=f"Predicted {worth} per 1,000 baskets")
 ax.xaxis.get_major_locator().set_params(integer=True)
 lab.figure("13_sizes")
@@ -374,22 +380,17 @@ lab.figure("13_sizes")
 # %%
 say(
     f"The {worth} lost per 1,000 baskets if one product goes and all the others stay. A negative "
-    "loss is a gain, as when a substitute sells more. Where a link's direction is unknown, "
-    "its part of the loss might belong to the other product. `drop_costs.csv` has every product."
+    "loss is a gain, as when a substitute sells more. `drop_costs.csv` has every product."
 )
-losses = costs.assign(others=costs["knock_on"] + costs["recaptured"])[["own", "others", "change"]]
-losses.columns = ["Its own", "Of other products", "Total loss"]
-shop.write_by_product(lab.folder / "drop_costs.csv", losses, labels)
+
+# %%
 ends = {"All the products, dearest to drop first": losses}
 if len(losses) > 30:
     ends = {"Dearest to drop": losses.head(10), "Cheapest to drop": losses.tail(10)[::-1]}
 for title, rows in ends.items():
     say(f"**{title}**")
-    display(
-        rows.map(lambda loss: f"{loss:z,.1f}".replace("-", "−"))
-        .rename(index=labels)
-        .rename_axis(None)
-    )
+    typeset = rows.map(lambda loss: f"{loss:z,.1f}".replace("-", "−"))
+    display(typeset.rename(index=labels).rename_axis(None))
 
 # %% [markdown]
 # ## The placebo
@@ -439,7 +440,15 @@ audit.set_index("Finding").rename_axis(None).rename(index=str.capitalize)
 (1000 * model.what_if(drop=pull["total"].idxmax())).rename(index=labels).head(10)
 
 # %% [markdown] tags=["notebook-only"]
-# **2.** Load the saved model, which holds no baskets, and ask it for the best three products.
+# **2.** Which of the picks would another sample of customers give again? Refit on resamples, and
+# plan for each. `holds` marks the picks that stay in nine of ten.
+
+# %% tags=["solution", "notebook-only"]
+refitted = bl.fit_demand(baskets, network, draws=10, seed=given.seed)
+refitted.stability(room, recaptures=[], **quickly, **aim, **rules).rename(index=labels).head(20)
+
+# %% [markdown] tags=["notebook-only"]
+# **3.** Load the saved model, which holds no baskets, and ask it for the best three products.
 
 # %% tags=["solution", "notebook-only"]
 saved = bl.DemandModel.load(lab.folder / "model.json")

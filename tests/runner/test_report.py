@@ -24,7 +24,6 @@ def test_the_report_shows_findings_as_typed_and_hides_the_working():
     shown += [{"text/html": pd.DataFrame({"name": NAMES, "n": 1}).to_html()}, {"image/png": "AA"}]
     cells = [
         new_markdown_cell("# 13 · Your baskets\n## Maths\n$x_j$, and [onward](14_next.ipynb)"),
-        new_markdown_cell("secret", metadata={"tags": ["notebook-only"]}),
         new_code_cell("secret", outputs=[new_output("display_data", data) for data in shown]),
     ]
     html = render(new_notebook(cells=cells), "<i>.csv")
@@ -96,6 +95,7 @@ def test_analyze_takes_the_example_to_a_report(basketlab, tmp_path):
     assert basketlab("analyze", DATA / "example_baskets.csv", "--out", out).exit_code == 0
     html = (out / "report.html").read_text(encoding="utf-8")
     assert "<table" in html and "<img" in html
+    assert "What we found" in html and "kiosk" not in html and "Exercises" not in html
     assert str(ROOT) not in html and str(tmp_path) not in html
     assert "report.html" in json.loads((out / "run.json").read_text())["files"]
 

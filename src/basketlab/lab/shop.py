@@ -10,7 +10,7 @@ from basketlab.baskets.core import DEFAULT_TOP, Baskets
 from basketlab.demand.model import OBJECTIVES, DemandModel, Plan
 from basketlab.errors import InputError, unknown
 from basketlab.exports import printable, write_csv, write_graphml
-from basketlab.lab.prose import listing, plain
+from basketlab.lab.prose import count, listing, plain
 from basketlab.network.graph import Network
 
 _CHARGES = (
@@ -59,11 +59,6 @@ def usual_covariates(baskets: Baskets) -> list[str]:
     """The month and the store, where they vary and have enough baskets each to learn from."""
     levels = baskets.trips.filter(["month", "store"]).nunique()
     return list(levels.index[levels.between(2, len(baskets) / 50)])
-
-
-def count(number: int, thing: str) -> str:
-    """As in "no links", "1 link" and "2 links"."""
-    return f"{f'{number:,}' if number else 'no'} {thing}{'' if number == 1 else 's'}"
 
 
 def versus(value: float, other: float) -> str:
@@ -116,6 +111,15 @@ def range_table(
     return table.assign(**flags, observed=facts["observed"]).join(plan.table[["sales", "value"]])
 
 
+def range_sheet(ranges: pd.DataFrame, titles: Mapping[str, str]) -> pd.DataFrame:
+    """Rows of ``range_table`` as a manager reads them, with a "yes" under each range's title."""
+    sheet = ranges.filter(["name", "category"]).fillna("")
+    sheet = sheet.rename(columns={"name": "Product", "category": "Category"})
+    sheet["Share of baskets"] = ranges["observed"].map("{:.1%}".format)
+    flags = ranges.filter(titles).rename(columns=titles).map(lambda flag: "yes" if flag else "")
+    return sheet.join(flags).set_axis(range(1, len(ranges) + 1))
+
+
 def write_results(
     folder: Path, baskets: Baskets, network: Network, model: DemandModel, ranges: pd.DataFrame
 ) -> None:
@@ -147,7 +151,8 @@ def with_values(model: DemandModel, objective: str) -> DemandModel:
         return model
     catalogue = model.catalogue.dropna(subset=column)
     inside = model.effects[["source", "target"]].isin(list(catalogue.index)).all(axis=1)
-    return DemandModel(catalogue, model.effects[inside])
+    turned = None if model.turned is None else model.turned[inside]
+    return DemandModel(catalogue, model.effects[inside], turned=turned)
 
 
 def pull_table(model: DemandModel) -> pd.DataFrame:
@@ -173,7 +178,7 @@ def rules_in_words(
 ) -> str:
     """The assortment's rules and its assumption about lost sales, as Markdown."""
     limits = rules["category_limits"] or {}
-    parts = [f"at most {size} products"] if size else []
+    parts = [f"at most {count(size, 'product')}"] if size else []
     parts += [f"at most {most} in {plain(category)}" for category, most in limits.items()]
     parts += [f"a shelf space of {rules['shelf_space']:g}"] if rules["shelf_space"] else []
     for rule, word in {"keep": "with", "exclude": "without"}.items():

@@ -46,6 +46,7 @@ class Job:
     notebook: Notebook
     parameters: dict[str, Any]
     folder: Path
+    for_report: bool = False
     document: NotebookNode = field(default_factory=NotebookNode)
     error: Exception | None = None
     seconds: float = 0
@@ -94,8 +95,26 @@ def _manager(job: Job, environment: Mapping[str, str], scratch: str) -> type[Asy
     return Manager
 
 
+def _only_words(cell: NotebookNode) -> bool:
+    shown = [output.get("data", {}) for output in cell.get("outputs", [])]
+    return bool(shown) and all("text/markdown" in data for data in shown)
+
+
+def _fold(cells: Sequence[NotebookNode]) -> None:
+    """Fold the solutions, and the code that only puts a result into words."""
+    concluding = False
+    for cell in cells:
+        if cell.cell_type == "markdown" and cell.source.startswith("## "):
+            concluding = concluding or cell.source.startswith("## What we found")
+        if tagged(cell, "solution"):
+            cell.metadata.collapsed = True
+            cell.metadata.jupyter = {"source_hidden": True, "outputs_hidden": True}
+        elif _only_words(cell) and (concluding or cell.source.startswith("say(")):
+            cell.metadata.jupyter = {"source_hidden": True}
+
+
 def _tidy(document: NotebookNode, job: Job, metadata: NotebookNode) -> NotebookNode:
-    """Leave only what two runs share: no timings, paths or random ids. Fold the solutions."""
+    """Leave only what two runs share: no timings, paths or random ids."""
     defaults = job.notebook.defaults()
     changed = {name: value for name, value in job.parameters.items() if value != defaults[name]}
     [injected] = [cell for cell in document.cells if tagged(cell, "injected-parameters")]
@@ -106,9 +125,7 @@ def _tidy(document: NotebookNode, job: Job, metadata: NotebookNode) -> NotebookN
     for index, cell in enumerate(document.cells):
         cell.id = f"cell-{index:02}"
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-        if tagged(cell, "solution"):
-            cell.metadata.collapsed = True
-            cell.metadata.jupyter = {"source_hidden": True, "outputs_hidden": True}
+    _fold(document.cells)
     for count, cell in enumerate((c for c in document.cells if c.cell_type == "code"), start=1):
         for part in [cell, *cell.outputs]:
             if "execution_count" in part:
@@ -126,6 +143,9 @@ def _execute(job: Job, environment: Mapping[str, str]) -> None:
 
     source = job.notebook.read()
     metadata = source.metadata.copy()
+    for cell in source.cells:
+        if job.for_report and (tagged(cell, "notebook-only") or tagged(cell, "solution")):
+            cell.source = ""  # emptied and not removed, so that the cells keep their numbers
     with TemporaryDirectory() as scratch:
         try:
             document = papermill.execute_notebook(

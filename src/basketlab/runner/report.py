@@ -14,7 +14,6 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from nbformat import NotebookNode
 
-from basketlab.runner.notebooks import tagged
 from basketlab.runner.tables import aligned
 
 _TEMPLATE = Path(__file__).parent / "pages" / "report.html"
@@ -48,11 +47,9 @@ def _block(output: NotebookNode) -> str:
 
 
 def render(document: NotebookNode, source: str) -> str:
-    """The report on the file named ``source``, without code, exercises or notes for its reader."""
+    """The report on the file named ``source``, from a notebook that was run for it."""
     blocks = []
     for cell in document.cells:
-        if tagged(cell, "notebook-only") or tagged(cell, "solution"):
-            continue
         if cell.cell_type == "markdown":
             blocks.append(_MARKDOWN.render(cell.source))
         blocks += [_block(output) for output in cell.get("outputs", [])]

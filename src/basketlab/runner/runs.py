@@ -178,7 +178,7 @@ def report(
     values = assign([notebook], given)[notebook.name]
     folder = RunFolder(out or new_folder(), command, ["report.html", *expected])
     with folder.staging() as stage:
-        [job] = machine.run([Job(notebook, values, stage)])
+        [job] = machine.run([Job(notebook, values, stage, for_report=True)])
         if job.error:
             raise job.error
         page = render(job.document, Path(values["file"]).name)

@@ -53,19 +53,15 @@ def _fold(cell: nbformat.NotebookNode, tag: str, what: str) -> None:
 
 
 def _add_notebook(path: Path, source: Path) -> str:
-    """Add a page with its solutions folded, and also the code that only words a result."""
-    document, concluding = nbformat.read(path, as_version=4), False
+    """Add a page, with the cells folded that are folded in the notebook."""
+    document = nbformat.read(path, as_version=4)
     for cell in document.cells:
-        if cell.cell_type == "markdown" and cell.source.startswith("## "):
-            concluding = cell.source.startswith("## What we found")
-        shown = [output.get("data", {}) for output in cell.get("outputs", [])]
-        for data in shown:
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             if "text/html" in data:
                 data["text/html"] = aligned(data["text/html"])
-        prose = shown and all("text/markdown" in data for data in shown)
         if tagged(cell, "solution"):
             _fold(cell, "hide-cell", "the solution")
-        elif prose and (concluding or cell.source.startswith("say(")):
+        elif cell.metadata.get("jupyter", {}).get("source_hidden"):
             _fold(cell, "hide-input", "the code behind these words")
     nbformat.write(document, source / "notebooks" / path.name)
     return _title(document)
