@@ -97,9 +97,9 @@ lab.figure("00_network", plots.draw_network(effects.head(20)))
 # ## How large are the effects?
 #
 # An effect of 0.1 means that buying the source adds ten points to the chance of buying the
-# target. `low` and `high` are the ends of a 95% interval. Where `directed` is false, the model
-# still has to pick a source, so read that row as a link of unknown direction. These are the
-# largest effects.
+# target. `low` and `high` are the ends of a 95% interval. Where `directed` is false, the row shows
+# one of the two possible directions. The model fits the network again with such links turned
+# round, and predicts the mean of the two fits. These are the largest effects.
 
 # %%
 lab.table("00_effects", effects.drop(columns="se")).head(10)

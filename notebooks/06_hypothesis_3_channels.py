@@ -165,7 +165,7 @@ panels = {
     for k, name in enumerate(lab.scale(["half 1"], truths))
 }
 simulated = lab.table("gaur_table_5_simulated", table_5(panels, ["store", "online"]))
-simulated
+simulated.astype(object).fillna("–")
 
 # %% [markdown]
 # Even a sound test sometimes rejects by chance, and a panel's two rows share their customers. To
@@ -222,7 +222,7 @@ receipts = load_receipts(lab)
 channels, real = list(by_channel(next(iter(receipts.values())))), simulated[:0]
 if channels:
     real = table_5(receipts, channels, bl.Baskets.modelled if file else top_per_category)
-    display(lab.table("gaur_table_5", real))
+    display(lab.table("gaur_table_5", real).astype(object).fillna("–"))
 else:
     say(NO_CHANNELS)
 

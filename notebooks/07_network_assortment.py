@@ -124,7 +124,8 @@ say(
 #
 # With everything stocked, both models give the observed sales. They differ when a product goes.
 # In the MNL some of its buyers move to its neighbours. In the network its complements lose, and
-# only its linked substitutes gain.
+# only its linked substitutes gain. The equations need a direction for every edge. So the network
+# is fitted twice, the second time with its undirected edges turned round, and we take the mean.
 
 # %%
 def fitted(baskets):

@@ -67,7 +67,7 @@ kinds = pd.DataFrame({"pasta": [1, 1, 0, 0], "sauce": [1, 0, 1, 0]})
 trips = {"keen": [64, 16, 16, 4], "cool": [4, 16, 16, 64]}
 wide = pd.concat([kinds.loc[kinds.index.repeat(counts)] for counts in trips.values()])
 toy = bl.Baskets.from_wide(wide, customer=np.repeat(list(trips), 100))
-kinds.assign(**trips).set_index(["pasta", "sauce"]).rename_axis(columns="household")
+kinds.assign(**trips).set_index(["pasta", "sauce"])
 
 # %%
 sauce = wide.groupby("pasta")["sauce"].mean()
@@ -144,7 +144,8 @@ def lift_rules(baskets, least_lift=2, least_support=0.001):
 
 # %% [markdown]
 # The published protocol draws on 500 households, so we run the adjusted method on 500 as well as
-# on all. Here it skips the resamples, which serve only `stability`.
+# on all. Here it skips the resamples that give `stability`. The quick profile gives the published
+# protocol 5 subsamples in place of 50, and so few let more chance edges through.
 
 # %%
 adjust = partial(bl.discover, fdr=fdr, resamples=0)
@@ -267,7 +268,8 @@ shares.dropna().map("{:.1f}".format)
 # All five columns are percentages of the true edges, so the first four sum to 100. `false` counts
 # the edges that are not in the truth. Some true edges cannot be pointed by any method, as in
 # Exercise 1 of notebook [02](02_causal_discovery_by_hand.ipynb). The adjusted method also
-# withholds an arrow unless the other direction fits clearly worse.
+# withholds an arrow unless the other direction fits clearly worse, and searches on resamples
+# seldom reverse it.
 #
 # ## Do promotions bear the edges out?
 #
@@ -412,7 +414,7 @@ say(f"It keeps {tally([pair in pairs(network) for pair in kept[theme]], 'edge')}
 
 # %% [markdown]
 # **3.** Suppose that shoppers choose the theme's first category before any other. Say so with
-# `bl.Knowledge`. How many arrows does that settle?
+# `bl.Knowledge`. How does the number of arrows change?
 
 # %% tags=["solution"]
 first, *later = THEMES[theme]

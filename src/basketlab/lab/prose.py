@@ -13,7 +13,8 @@ def say(markdown: str) -> None:
 
 def bullets(*points: str) -> None:
     """Show a list of findings. An empty one is left out."""
-    say("\n".join(f"- {point}" for point in points if point))
+    if any(points):
+        say("\n".join(f"- {point}" for point in points if point))
 
 
 def plain(text: object) -> str:
