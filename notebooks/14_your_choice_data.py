@@ -169,9 +169,11 @@ def trial(planner, judge):
 # file three times.
 
 # %%
-small = len(records) < 25_000 and sum(len(products) for products in tags.values()) <= 25
+small = len(records.count) < 5000 and sum(map(len, tags.values())) <= 25  # distinct rows, products
 splits = range(lab.scale(1, 3) if small else 1)
 halves = [pair for k in splits for pair in records.folds(2, given.seed + k)]
+
+# %%
 scores, lifts = [], []
 with suppress(bl.InputError):  # a half may have only one offer, or nobody who left
     if len(records) >= 100:

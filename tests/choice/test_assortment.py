@@ -83,7 +83,7 @@ def brute_force(model, prices, setting, size=None, robust=False):
     )
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(200))
 def test_every_route_equals_brute_force(seed):
     model, prices = small_model(seed)
     routes = [

@@ -164,7 +164,7 @@ class ChoiceModel:
         offers = {name: np.ascontiguousarray(flags, bool) for name, flags in given.items()}
         for name, flags in offers.items():
             if flags.shape[1:] != (len(self[name].outcomes),) or not flags[:, 0].all():
-                raise InputError(f"Offers in {name!r} need a flag an outcome, the first true.")
+                raise InputError(f"Offers in {name!r} need a flag per outcome, the first true.")
         return offers
 
     def _shelves(self, prices: Any, robust: bool, limits: Mapping[str, int]) -> list[Shelf]:
@@ -325,11 +325,9 @@ class ChoiceModel:
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON. It holds no records."""
-        content = {
-            "categories": map(asdict, self.categories.values()),
-            "buyers_only": self.buyers_only,
-        }
-        document = _Saved.model_validate({"format": "basketlab.choice", "version": 1} | content)
+        categories = [asdict(category) for category in self.categories.values()]
+        content = {"format": "basketlab.choice", "version": 1, "categories": categories}
+        document = _Saved.model_validate(content | {"buyers_only": self.buyers_only})
         write_document(Path(path), document, indent=None)
 
     @classmethod

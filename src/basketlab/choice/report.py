@@ -41,16 +41,15 @@ def assortment_table(model: ChoiceModel, prices: Any, plan: ChoicePlan | None) -
     rows, online = [], False
     full, planned = model.sales(), model.sales(plan)
     for name, chosen in plan.products.items() if plan else ():
-        price, sales = model[name].price_vector(prices[name]), np.array([full[name], planned[name]])
+        price = model[name].price_vector(prices[name])
+        sales = 100 * np.array([full[name], planned[name]])
         if isinstance(chosen, dict):
             online = True
         else:
             chosen, sales = {"": chosen}, sales.sum(axis=1, keepdims=True)
         for m, (after, offer) in enumerate(chosen.items()):
             for j, product in enumerate(model[name].products, 1):
-                rows.append(
-                    (name, after, product, product in offer, price[j], *100 * sales[:, m, j])
-                )
+                rows.append((name, after, product, product in offer, price[j], *sales[:, m, j]))
     return pd.DataFrame(rows, columns=columns).drop(columns=[] if online else "after")
 
 
