@@ -51,6 +51,7 @@ repeats = lab.parameters.repeats or lab.scale(2, 20)
 #
 # The notation is that of notebook [08](08_markov_chain_em.ipynb), with prices $r$ for pasta and
 # $s$ for sauce. Ravioli is the dearer pasta, but its buyers seldom want sauce. Spaghetti's do.
+# Every array starts with no purchase, and then has ravioli and spaghetti, or pesto and tomato.
 
 # %%
 r, s = np.array([0, 10, 6]), np.array([0, 12, 5])
