@@ -50,8 +50,9 @@ from basketlab.lab.panels import (
     measure_in_channels,
     published_network,
     source,
+    tally,
 )
-from basketlab.lab.prose import bullets, listing, say, tally
+from basketlab.lab.prose import bullets, listing, say
 
 lab = bl.Lab(
     "04", seed=seed, profile=profile, output_dir=output_dir, theme=theme, alpha=alpha,
@@ -148,7 +149,7 @@ def causal_wins(scores):
 
 
 def where(scores):
-    return tally(causal_wins(scores), "data set")
+    return tally(causal_wins(scores))
 
 
 say(

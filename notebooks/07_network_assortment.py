@@ -42,7 +42,7 @@ import pandas as pd
 
 import basketlab as bl
 from basketlab.demand.logit import CategoryLogit
-from basketlab.lab.panels import by_channel, load_panels, published_network, source
+from basketlab.lab.panels import load_panels, published_network, source
 from basketlab.lab.prose import bullets, count, listing, plain, say, tally
 from basketlab.lab.shop import product_labels
 
@@ -124,17 +124,19 @@ say(
 #
 # With everything stocked, both models give the observed sales. They differ when a product goes.
 # In the MNL some of its buyers move to its neighbours. In the network its complements lose, and
-# only its linked substitutes gain. The equations need a direction for every edge. So the network
-# is fitted twice, the second time with its undirected edges turned round, and we take the mean.
+# only its linked substitutes gain. The paper's programme needs one direction for every edge, so
+# here an undirected edge is taken the way its row is written. By default the package would
+# average over both.
 
 # %%
 def fitted(baskets):
     network = published_network(lab, baskets)
-    return bl.fit_demand(baskets, network), CategoryLogit.fit(baskets, network.products)
+    model = bl.fit_demand(baskets, network, both_ways=False)
+    return model, CategoryLogit.fit(baskets, network.products)
 
 
 panel, *_ = load_panels(lab).values()
-samples = {"all baskets": panel.sample} | by_channel(panel.sample)
+samples = {"all baskets": panel.sample} | panel.contexts()
 models = {name: fitted(baskets) for name, baskets in samples.items()}
 network_model, _ = models["all baskets"]
 
@@ -313,7 +315,7 @@ say(
 
 # %% tags=["solution"]
 network = published_network(lab, panel.sample)
-refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=seed)
+refitted = bl.fit_demand(panel.sample, network, draws=lab.scale(3, 40), seed=seed, both_ways=False)
 shares = lab.scale([0, 1], [0, 0.25, 0.5, 0.75, 1])
 refitted.stability(size=10, recaptures=shares).rename(names)
 

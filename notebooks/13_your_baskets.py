@@ -61,21 +61,17 @@ import basketlab as bl
 from basketlab import plots
 from basketlab.baskets.placebo import placebo
 from basketlab.lab import shop
-from basketlab.lab.prose import count, listing, plain, say
+from basketlab.lab.prose import bullets, count, listing, plain, say
 from basketlab.network.channels import compare_channels
 from basketlab.resources import DATA
 
-reading = {
-    "products": products, "layout": layout, "basket": basket, "product": product,
-    "customer": customer, "category": category, "quantity": quantity, "price": price,
-    "channel": channel, "name": name, "covariates": covariates, "encoding": encoding,
-    "separator": separator, "decimal": decimal, "sheet": sheet,
-}  # fmt: skip
 lab = bl.Lab(
-    "13", seed=seed, profile=profile, output_dir=output_dir, file=file, **reading, top=top,
-    fdr=fdr, size=size, objective=objective, keep=keep, exclude=exclude,
-    category_limits=category_limits, shelf_space=shelf_space, recapture=recapture,
-    time_limit=time_limit,
+    "13", seed=seed, profile=profile, output_dir=output_dir, file=file, products=products,
+    layout=layout, basket=basket, product=product, customer=customer, category=category,
+    quantity=quantity, price=price, channel=channel, name=name, covariates=covariates,
+    encoding=encoding, separator=separator, decimal=decimal, sheet=sheet, top=top, fdr=fdr,
+    size=size, objective=objective, keep=keep, exclude=exclude, category_limits=category_limits,
+    shelf_space=shelf_space, recapture=recapture, time_limit=time_limit,
 )  # fmt: skip
 given = lab.parameters
 plots.show_any_script()
@@ -114,7 +110,7 @@ pd.DataFrame({pair: toy.sales(pair.split(" and ")) for pair in ["jam and milk", 
 # still tell us how large each trip was.
 
 # %%
-options = {option: getattr(given, option) for option in reading}
+options = given.reading()
 if given.file is None:
     options["products"] = given.products or DATA / "example_products.csv"
 baskets = bl.read_baskets(given.file or DATA / "example_baskets.csv", **options)
@@ -254,7 +250,7 @@ if beats_sellers:
 if current:
     advice += f" That range should bring {shop.versus(plan.value, value['current'])} the "
     advice += f"{count(len(current), 'studied product')} in your current range."
-say("\n".join(f"- {line}" for line in [*found, f"**What to stock:** {advice}"]))
+bullets(*found, f"**What to stock:** {advice}")
 
 # %%
 cautions = ["Receipts show what sells together, not why. Try a change on a small scale first."]

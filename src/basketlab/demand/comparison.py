@@ -126,7 +126,7 @@ class Study:
     def correlated(self, alpha: float = 0.05) -> pd.DataFrame:
         """The inputs whose Pearson correlation with the product is significant."""
         covariance, freedom = self.moments.covariance, self.moments.rows - 2
-        t, variances = special.stdtrit(freedom, 1 - alpha / 2), covariance.diagonal()
+        t, variances = special.stdtrit(freedom, alpha / 2), covariance.diagonal()
         return self._edges(covariance**2 > t**2 / (t**2 + freedom) * np.outer(variances, variances))
 
     def causal(self) -> pd.DataFrame:

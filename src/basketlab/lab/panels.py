@@ -12,7 +12,7 @@ from basketlab.baskets.reading import read_baskets
 from basketlab.baskets.sample import paper_sample
 from basketlab.demand.comparison import Study
 from basketlab.errors import InputError
-from basketlab.lab.prose import say
+from basketlab.lab import prose
 from basketlab.lab.session import Lab
 from basketlab.network.discovery import discover
 from basketlab.network.graph import Network
@@ -62,6 +62,10 @@ class Panel:
     sample: Baskets
     held_out: Baskets
 
+    def contexts(self) -> dict[str, Baskets]:
+        """The sample in each of its two channels."""
+        return by_channel(self.sample)
+
 
 def _of_theme(baskets: Baskets, seed: int) -> Panel:
     sample, everyone = (paper_sample(baskets, customers, seed) for customers in (500, None))
@@ -89,24 +93,35 @@ def published_network(lab: Lab, baskets: Baskets) -> Network:
     return lab.cached(discover)(baskets, method="published", **settings)
 
 
+def studies_by_context(lab: Lab, panels: Mapping[str, Panel]) -> dict[str, dict[str, Study]]:
+    """For each channel and each panel, its baskets with a network of their own."""
+    studies: dict[str, dict[str, Study]] = {}
+    for name, panel in panels.items():
+        for channel, part in panel.contexts().items():
+            studies.setdefault(channel, {})[name] = Study(part, published_network(lab, part))
+    return studies
+
+
+def tally(holds: pd.Series) -> str:
+    """In how many of the data sets something holds, in words."""
+    return prose.tally(holds, "data set")
+
+
 def compare_in_channels(
     lab: Lab,
     panels: Mapping[str, Panel],
     compare: Callable[[dict[str, Study]], pd.DataFrame],
     exhibit: str,
 ) -> dict[str, pd.DataFrame]:
-    """Repeat a comparison in each channel, on a network of its own, and show Tables 10 and 11."""
-    studies: dict[str, dict[str, Study]] = {}
-    for name, panel in panels.items():
-        for channel, part in by_channel(panel.sample).items():
-            studies.setdefault(channel, {})[name] = Study(part, published_network(lab, part))
+    """Repeat a comparison in each channel, and show Tables 10 and 11."""
+    studies = studies_by_context(lab, panels)
     tables = {channel: compare(parts) for channel, parts in studies.items()}
     for number, (channel, table) in zip(_TABLES, tables.items(), strict=False):
         lab.table(f"gaur_table_{number}_{exhibit}", table.assign(context=channel))
     if tables:
         display(pd.concat(tables, axis=1))
     else:
-        say(NO_CHANNELS)
+        prose.say(NO_CHANNELS)
     return tables
 
 
