@@ -318,12 +318,13 @@ def read_prices(source: Source, records: Records, **options: Any) -> Mapping[str
     if not (product and price):
         found = ", ".join(table.columns[:20])
         raise InputError(f"{file} needs the columns product and price. It has: {found}.")
-    table = table.assign(_amount=numbers(table[price]))
-    places = table.groupby(table[product].map(_plain), sort=False).indices
+    wanted = [_plain(str(item)) for seen in records.categories.values() for item in seen.products]
+    table = table.assign(_amount=numbers(table[price]), _plain=table[product].map(_plain))
+    table = table[table._plain.isin(wanted)]  # the file may be a whole catalogue
     prices: dict[str, dict[Any, float]] = {name: {} for name in records.categories}
     for name, seen in records.categories.items():
         for item in seen.products:
-            rows = table.iloc[places.get(_plain(str(item)), [])]
+            rows = table[table._plain == _plain(str(item))]
             # Category and exact spelling only settle which of several rows is meant.
             if category and (same := rows[category].map(heading_key) == heading_key(name)).any():
                 rows = rows[same]
