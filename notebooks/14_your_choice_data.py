@@ -35,7 +35,6 @@ sheet = None
 # %%
 from contextlib import suppress
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
@@ -288,35 +287,14 @@ shown = shown.set_axis(["main substitute", "take it", "buy nothing"], axis=1)
 if len(shown):
     display(shown if advised else shown.drop(columns="buy nothing"))
 
-
-# %%
-def short(name):
-    return name if len(name) <= 28 else f"{name[:16]}…{name[-11:]}"
-
-
-def heat_map(exhibit, shares, **labels):
-    """Shares in per cent, for at most the first fifteen rows and columns."""
-    table = 100 * shares.iloc[:15, :15].rename(index=short, columns=short)
-    _, ax = plt.subplots(figsize=(3 + 0.6 * table.shape[1], 1.9 + 0.35 * len(table)))
-    ax.pcolormesh(table, vmin=0, vmax=100, cmap="Greens")
-    for i, j in np.argwhere(table.notna()):
-        share = table.iloc[i, j]
-        ink = "white" if share > 60 else "black"
-        ax.text(j + 0.5, i + 0.5, f"{share:.0f}", c=ink, ha="center", va="center", in_layout=False)
-    ax.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns, rotation=35, ha="right")
-    ax.set_yticks(np.arange(len(table)) + 0.5, table.index)
-    ax.set(ylim=(len(table), 0), frame_on=False, **labels)
-    ax.grid(False)
-    lab.figure(exhibit)
-
-
 # %%
 if any(len(c.outcomes) > 15 for c in model.categories.values()):
     say("Each chart stops at fifteen rows and columns, from the most wanted product down.")
 for k, name in enumerate(model.categories, 1):
     if len(shares := report.diversions(model, name)):
-        title = f"{short(name)}: " * named + "% of a missing product's customers"
-        heat_map(f"14_switches_{k}", shares, title=title, xlabel="They take", ylabel="Missing")
+        title = f"{plots.shortened(name)}: " * named + "% of a missing product's customers"
+        plots.draw_shares(shares.iloc[:15, :15], title=title, xlabel="They take", ylabel="Missing")
+        lab.figure(f"14_switches_{k}")
 
 # %%
 if tree:
@@ -324,8 +302,9 @@ if tree:
 elif named:
     say("We fitted the categories apart. To link two, use `parents` or `--parent CHILD=PARENT`.")
 for k, (name, parent) in enumerate(model.parents.items(), 1):
-    labels = {"xlabel": f"Choice of {short(name)} (%)", "ylabel": f"Choice of {short(parent)}"}
-    heat_map(f"14_spark_{k}", report.follow_ups(model, name), **labels)
+    across, down = (f"Choice of {plots.shortened(each)}" for each in (name, parent))
+    shares = report.follow_ups(model, name).iloc[:15, :15]
+    lab.figure(f"14_spark_{k}", plots.draw_shares(shares, xlabel=f"{across} (%)", ylabel=down))
 
 # %% [markdown]
 # ## How far to trust this

@@ -4,6 +4,7 @@ They follow no Markov chain, so they test the model as real shoppers would. The 
 Ghoniem, Maddah and Ibrahim (2016). The paper gives no distributions, and these are ours.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -110,9 +111,15 @@ class Market:
         joint = self._joint(offers)
         return {"primary": joint.sum(axis=2), "secondary": joint.sum(axis=1)}
 
-    def simulate(self, customers: int, *, assortments: int = 5000, seed: int = 0) -> Records:
-        """Customers spread at random over random assortments."""
-        offers = self.random_offers(assortments, seed)
+    def simulate(
+        self, customers: int, *, assortments: int | Offers = 5000, seed: int = 0
+    ) -> Records:
+        """Customers spread at random over assortments: rows of flags, or so many random ones."""
+        offers = (
+            assortments
+            if isinstance(assortments, Mapping)
+            else self.random_offers(assortments, seed)
+        )
         joint = self._joint(offers)
         cells = np.flatnonzero(joint)
         shares = joint.ravel()[cells] / joint.sum()

@@ -39,7 +39,7 @@ def logit_model(counts: Iterable[np.ndarray]) -> ChoiceModel:
     categories = []
     for name, count in zip(NAMES, counts, strict=True):
         rows = logit(Groups(np.ones((1, len(count)), bool), count[None]), forced=False).rows
-        categories.append(Category(name, rows[0], np.vstack([np.eye(len(count))[0], rows[1:]])))
+        categories.append(Category.from_rows(name, rows[None]))
     return ChoiceModel(categories)
 
 
@@ -123,11 +123,6 @@ class NetworkShoppers(Shoppers):
         return self._truth.best_assortment(None, objective="revenue", category_limits=limits).value
 
 
-class _FullRange(Market):
-    def random_offers(self, assortments: int, seed: int = 0) -> Offers:
-        return _offers(np.ones(len(_CATEGORY), bool))
-
-
 class ChoosingShoppers(Shoppers):
     """They buy at most one product of each category, and may switch when it is missing."""
 
@@ -136,12 +131,8 @@ class ChoosingShoppers(Shoppers):
         self._truth = truth
 
     def _bought(self, shoppers: int, seed: int) -> np.ndarray:
-        if isinstance(truth := self._truth, Market):
-            market = _FullRange(truth.prices, truth.weights, truth.primary, truth.secondary)
-            records = market.simulate(shoppers, seed=seed)
-        else:
-            everything = _offers(np.ones(len(_CATEGORY), bool))
-            records = truth.simulate(shoppers, assortments=everything, seed=seed)
+        everything = _offers(np.ones(len(_CATEGORY), bool))
+        records = self._truth.simulate(shoppers, assortments=everything, seed=seed)
         bought = [np.eye(PRODUCTS + 1)[records.categories[name].choice, 1:] for name in NAMES]
         return np.random.default_rng(seed).permutation(np.hstack(bought).repeat(records.count, 0))
 

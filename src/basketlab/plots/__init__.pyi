@@ -1,5 +1,7 @@
 from .networks import draw_network as draw_network
 from .products import draw_bars as draw_bars
+from .products import draw_shares as draw_shares
+from .products import shortened as shortened
 from .products import show_any_script as show_any_script
 from .style import COMPLEMENT as COMPLEMENT
 from .style import NEUTRAL as NEUTRAL

@@ -96,8 +96,10 @@ def _manager(job: Job, environment: Mapping[str, str], scratch: str) -> type[Asy
 
 
 def _only_words(cell: NotebookNode) -> bool:
+    """Whether a cell shows words and nothing else, or would under other results."""
     shown = [output.get("data", {}) for output in cell.get("outputs", [])]
-    return bool(shown) and all("text/markdown" in data for data in shown)
+    speaks = cell.cell_type == "code" and (bool(shown) or "say(" in cell.source)
+    return speaks and all("text/markdown" in data for data in shown)
 
 
 def _fold(cells: Sequence[NotebookNode]) -> None:
