@@ -114,7 +114,8 @@ say(
 
 # %%
 adjusted = {name: bl.discover(baskets, seed=seed, fdr=fdr) for name, baskets in themes.items()}
-edges = lab.table("11_adjusted_edges", adjusted[theme].edges.sort_values("q", ignore_index=True))
+edges = adjusted[theme].edges.sort_values(["q", "source", "target"], ignore_index=True)
+lab.table("11_adjusted_edges", edges)
 say(f"In the {theme} theme, the adjusted method finds {count(len(edges), 'edge')}.")
 edges.drop(columns="required").head(8)
 
@@ -414,14 +415,19 @@ say(f"It keeps {tally([pair in pairs(network) for pair in kept[theme]], 'edge')}
 
 # %% [markdown]
 # **3.** Suppose that shoppers choose the theme's first category before any other. Say so with
-# `bl.Knowledge`. How does the number of arrows change?
+# `bl.Knowledge`. What becomes of the edges between that category and the others?
 
 # %% tags=["solution"]
 first, *later = THEMES[theme]
-network = adjust(themes[theme], knowledge=bl.Knowledge(tiers=[[first], later]))
+told = adjust(themes[theme], knowledge=bl.Knowledge(tiers=[[first], later])).edges
+inside = themes[theme].categories == first
+before, after = (
+    found["directed"][found["source"].map(inside) != found["target"].map(inside)]
+    for found in (edges, told)
+)
 say(
-    f"With {listing([first])} first, the method points {tally(network.edges['directed'], 'edge')}. "
-    f"Before, it pointed {tally(edges['directed'], 'edge')}."
+    f"Between {listing([first])} and the rest, the method now points {tally(after, 'edge')}. "
+    f"Before, it pointed {tally(before, 'edge')}."
 )
 
 # %% [markdown]

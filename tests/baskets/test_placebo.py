@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,3 +56,17 @@ def test_constant_products_stay_constant():
 def test_more_effects_than_pairs_are_refused(real):
     with pytest.raises(bl.InputError, match="from 0 to 3"):
         placebo(real, real.focus[:3], planted=4)
+
+
+def test_the_draw_does_not_depend_on_the_processors_way_of_sorting():
+    code = (
+        "import joblib; from basketlab.baskets.placebo import placebo;"
+        "from basketlab.baskets.simulate import two_channel_panel;"
+        "print(joblib.hash(placebo(two_channel_panel(sizes=[3, 3]))[0].wide().to_numpy()))"
+    )
+    plain = {"NPY_DISABLE_CPU_FEATURES": " ".join(np._core._multiarray_umath.__cpu_dispatch__)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | extra)
+        for extra in ({}, plain)
+    )
+    assert first == second

@@ -30,6 +30,16 @@ def test_numbers_may_differ_by_rounding_and_nothing_else_may(tmp_path, ours, agr
     assert (compare(tmp_path / "run", tmp_path / "committed") is None) == agrees
 
 
+@pytest.mark.parametrize(
+    ("name", "passes", "fails"), [("liu_table_1", 50.01, 50.1), ("10_thin_data", 51, 52)]
+)
+def test_tables_from_choice_fits_have_more_room(tmp_path, name, passes, fails):
+    (committed := tmp_path / f"{name}.csv").write_text("x\n50.0\n")
+    for value in (passes, fails):
+        (tmp_path / "run").write_text(f"x\n{value}\n")
+        assert (compare(tmp_path / "run", committed) is None) == (value == passes)
+
+
 def test_a_table_missing_on_either_side_is_a_difference(tmp_path):
     run, figures = tmp_path / "run", tmp_path / "figures"
     for path in [run / "figures/new.csv", figures / "lost.csv", figures / "stray.csv"]:

@@ -227,7 +227,7 @@ def _runs(
     cut = np.flatnonzero(once | (trips > min(LONGEST_RUN, len(owner) / _FEWEST_RUNS)))
     content = bought[cut] @ rng.random(bought.shape[1]) + kind[cut] * np.pi
     content += np.where(once, 0, 1 + owner)[cut] * np.e
-    cut = rng.permutation(cut[np.argsort(content)])
+    cut = rng.permutation(cut[np.argsort(content, kind="stable")])
     place = pd.Series(cut).groupby(owner[cut]).cumcount().to_numpy()
     piece = np.zeros(len(owner), int)
     piece[cut] = place // np.clip(trips[cut] // 240, 1, LONGEST_RUN)
@@ -263,7 +263,7 @@ def make_cells(
     bought.sort_indices()
     run = _runs(owner, once, kind, bought)
     cell = run * (kind.max() + 1) + kind
-    order = np.argsort(cell)
+    order = np.argsort(cell, kind="stable")  # the default breaks ties by kind of processor
     bought, first_row = bought[order], _starts(cell[order])
     leaders = order[first_row[:-1]]
     first_cell = _starts(run[leaders])

@@ -50,7 +50,7 @@ def _stopped(transitions: np.ndarray, offer: np.ndarray) -> np.ndarray:
 def _worst_rows(box: tuple[np.ndarray, np.ndarray], worth: np.ndarray) -> np.ndarray:
     """Start at the lower bounds, and give the rest to the least valuable outcomes first."""
     lower, upper = box
-    order = np.argsort(worth)
+    order = np.argsort(worth, kind="stable")
     room = (upper - lower)[:, order]
     spare = 1 - lower.sum(axis=1, keepdims=True)
     rows = lower.copy()
