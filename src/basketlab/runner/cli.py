@@ -1,6 +1,7 @@
 """The command line. Everything else is imported late, so that ``--help`` is quick."""
 
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@app.callback()
+def _start() -> None:
+    # jsonschema loads this parser of web addresses if it can. That takes over a second, and
+    # notebooks' schemas do not use it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 def _flag(help: str, metavar: str | None = None, *names: str, **options: Any) -> Any:
