@@ -65,6 +65,19 @@ def test_two_readings_give_the_best_mean(recapture):
         assert plan.value == pytest.approx(max(means)) and plan.optimal
 
 
+@pytest.mark.parametrize("form", ["tight", "printed"])
+def test_a_product_that_sells_in_only_one_reading_can_be_stocked(form):
+    catalogue = pd.DataFrame({"observed": [0.4, 0.35, 0.3, 0.1]}, list("abcd"))
+    columns = ["source", "target", "effect"]
+    effects = pd.DataFrame([("a", "b", 0.8), ("a", "c", 0.9)], columns=columns)
+    turned = pd.DataFrame([("a", "b", 0.8), ("c", "a", 0.5)], columns=columns)
+    model = DemandModel(catalogue.assign(category="all"), effects, turned=turned)
+    # A second limit leaves the choice to the solver. Without a, c sells 0 or 0.3.
+    limits = {"category_limits": {"all": 1}, "exclude": "a", "form": form}
+    plan = model.best_assortment(1, **limits)
+    assert plan.products == ["c"] and plan.value == pytest.approx(0.15) and plan.optimal
+
+
 def test_gains_bound_every_addition():
     for seed in range(30):
         model, recapture = random_shop(seed, products=7), 0.7 * (seed % 2)

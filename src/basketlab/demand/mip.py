@@ -30,7 +30,7 @@ def _parents(system: System, product: int) -> Iterator[tuple[int, float]]:
 
 
 def _printed(
-    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables, tag: str
+    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables, tag: str, alone: bool
 ) -> Variables:
     """Constraints (10b) to (10f) of Gaur, Kaynar and Zhu, and the d >= 0 that they leave out."""
     big = 100 * np.abs(system.bounds(rules.keep, rules.allowed)).max()
@@ -41,7 +41,7 @@ def _printed(
         problem += d[j] <= rate + big * (1 - z), f"demand_{j}{tag}"
         problem += rate <= big * z, f"positive_{j}{tag}"
         problem += rate >= -big * (1 - z), f"negative_{j}{tag}"
-        problem += y[j] <= z, f"worth_stocking_{j}{tag}"
+        problem += y[j] <= z if alone else d[j] <= big * z, f"worth_stocking_{j}{tag}"
         problem += d[j] <= big * y[j], f"stocked_{j}{tag}"
     return d
 
@@ -77,7 +77,13 @@ def _recaptured(problem: pulp.LpProblem, system: System, rules: Rules, y: Variab
 
 
 def _tight(
-    problem: pulp.LpProblem, system: System, rules: Rules, y: Variables, tag: str, gains: Gains
+    problem: pulp.LpProblem,
+    system: System,
+    rules: Rules,
+    y: Variables,
+    tag: str,
+    alone: bool,
+    gains: Gains,
 ) -> Variables:
     """d_j = a_j y_j + sum of β_ij w_ij, where w_ij = d_i y_j. Each d has its own bound, not M."""
     low, high = system.bounds(rules.keep, rules.allowed)
@@ -103,8 +109,9 @@ def _tight(
             if most[i] > 0:
                 rate += sold_beside(i, j, effect > 0) * effect
         # A product whose equation is negative sells nothing. That is the same as not stocking
-        # it, unless it must be kept or its absence would send shoppers to its neighbours.
-        if low[j] < 0 and (rules.keep[j] or j in gains):
+        # it, unless it must be kept, its absence would send shoppers to its neighbours, or it
+        # sells in another reading.
+        if low[j] < 0 and (rules.keep[j] or j in gains or not alone):
             idle = problem.add_variable(f"z{j}{tag}", cat="Binary")
             problem += d[j] >= rate, f"floor_{j}{tag}"
             problem += d[j] <= rate - low[j] * idle, f"demand_{j}{tag}"
@@ -145,7 +152,7 @@ def _demands(
     gains = _recaptured(problem, readings[0], rules, y) if readings[0].recapture else {}
     equations = _printed if form == "printed" else partial(_tight, gains=gains)
     for tag, system in zip(("", "_turned"), readings, strict=False):
-        yield equations(problem, system, rules, y, tag)
+        yield equations(problem, system, rules, y, tag, len(readings) == 1)
 
 
 def optimise(
