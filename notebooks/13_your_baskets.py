@@ -241,11 +241,12 @@ for leader in pull[pull["sure"] > 0.005 * pull["own"]].nlargest(1, "sure").itert
 worth = {"units": "purchases", "revenue": "revenue", "margin": "margin"}[given.objective]
 advice = f"the best sellers. No other range of {len(plan.products)} was found that beats them."
 if beats_sellers:
-    swaps = count(len({*plan.products} - {*sellers.products}), "product")
+    how = f"leaves out {len(sellers.products) - len(plan.products)} of the best sellers"
+    if swaps := len({*plan.products} - {*sellers.products}):
+        how = f"has {count(swaps, 'product')} that a list of best sellers would miss"
     advice = (
-        f"the recommended range of {len(plan.products)} has {swaps} that a list of best sellers "
-        f"would miss. In {worth}, the model expects it to bring "
-        f"{shop.versus(plan.value, sellers.value)} the best sellers."
+        f"the recommended range of {len(plan.products)} {how}. In {worth}, the model expects it "
+        f"to bring {shop.versus(plan.value, sellers.value)} the best sellers."
     )
 if current:
     advice += f" That range should bring {shop.versus(plan.value, value['current'])} the "
@@ -358,7 +359,7 @@ enough = best.index[best >= 0.8 * best.max()].min() if best.max() > 0 else sizes
 lead = (best / curve["Best sellers"] - 1).max()
 say(
     f"{count(enough, 'product').capitalize()} can bring {best[enough] / best.max():.0%} of the "
-    f"most that the {len(modelled)} studied can. At the sizes drawn, knowing the links adds "
+    f"most that the {len(modelled)} studied can. At the sizes drawn, the recommended range adds "
     f"{f'up to {lead:.1%}' if lead >= 0.0005 else 'next to nothing'} to a list of best sellers."
     f"{' The limit on shelf space is left out here.' * bool(given.shelf_space)}"
 )
