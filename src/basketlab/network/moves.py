@@ -165,7 +165,7 @@ def move_each(
             least = min(least, loss)
         # Moving among equally good places lets the search cross a plateau.
         for place in range(len(losses)):
-            if losses[place] <= least + tie:
+            if not losses[place] > least + tie:  # so that even NaN leaves a place to pick
                 best[count] = place
                 count += 1
         place = best[int(luck[node, 0] * count)]
