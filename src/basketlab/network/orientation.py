@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from basketlab.network.graph import positions
 from basketlab.network.skeleton import Skeleton
 
 
@@ -168,7 +169,7 @@ def turned_round(edges: pd.DataFrame) -> pd.DataFrame:
     """The same rows with the undirected ones reversed, where that adds no collider or cycle."""
     graph = nx.DiGraph(edges[["source", "target"]].to_numpy().tolist())
     names = pd.Index([*nx.topological_sort(graph)])
-    source, target = (names.get_indexer(edges[end]) for end in ("source", "target"))
+    source, target = positions(names, edges)
     adjacent = np.zeros((len(names),) * 2, bool)
     adjacent[source, target] = adjacent[target, source] = True
     pattern = Pattern(adjacent)
